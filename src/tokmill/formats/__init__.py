@@ -1,0 +1,1 @@
+"""Reads files into a spec, and writes a spec to files."""
