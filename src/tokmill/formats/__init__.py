@@ -1,1 +1,5 @@
-"""Reads files into a spec, and writes a spec to files."""
+"""Turns tokenizer files into a spec, and back."""
+
+from tokmill.formats.loading import load
+
+__all__ = ["load"]

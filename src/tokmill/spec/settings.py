@@ -14,6 +14,8 @@ Side = Literal["left", "right"]
 class Settings(Struct, frozen=True):
     tokenizer_class: str = "PreTrainedTokenizerFast"
     name_or_path: str = ""
+    # The file that the model came from, for the errors that only show while the engine is built.
+    source: str = ""
     # Those of ROLES that are set, in that order, then the model's own, such as "image_token".
     named_tokens: dict[str, str] = {}
     extra_special_tokens: tuple[str, ...] = ()

@@ -1,0 +1,47 @@
+"""The one place that gives ids to added tokens."""
+
+from collections.abc import Collection, Iterable
+from itertools import compress, count
+from operator import itemgetter
+
+from msgspec.structs import replace
+
+from tokmill.spec import AddedToken, Pipeline
+from tokmill.spec.models import ID_LIMIT, Bytes, Model, Unigram
+
+
+def with_added_tokens(pipeline: Pipeline, tokens: Iterable[AddedToken]) -> Pipeline:
+    """A token that is known keeps its id and takes the new flags. Any other gets the next free id."""
+    tokens = [token for token in tokens if token.content]
+    ids = token_ids(pipeline, {token.content for token in tokens})
+    added = dict(pipeline.added_tokens)
+    next_id = max(_model_size(pipeline.model), max(added, default=-1) + 1)
+    for token in tokens:
+        if token.content not in ids:
+            ids[token.content] = next_id
+            next_id += 1
+        added[ids[token.content]] = token
+    if next_id > ID_LIMIT:
+        raise ValueError(f"the added tokens would need ids past the limit of {ID_LIMIT:,}")
+    return replace(pipeline, added_tokens=dict(sorted(added.items())))
+
+
+def token_ids(pipeline: Pipeline, tokens: Collection[str]) -> dict[str, int]:
+    """The ids of those tokens that have one."""
+    ids = {token.content: id for id, token in pipeline.added_tokens.items() if token.content in tokens}
+    wanted = set(tokens) - ids.keys()
+    model = pipeline.model
+    if not wanted:
+        return ids
+    if isinstance(model, Bytes):
+        return ids | {
+            token: ord(token) + model.offset for token in wanted if len(token) == 1 and token < "\x80"
+        }
+    if isinstance(model, Unigram):
+        found = compress(count(), map(wanted.__contains__, map(itemgetter(0), model.vocab)))
+        return ids | {model.vocab[id][0]: id for id in found}
+    return ids | {token: model.vocab[token] for token in wanted if token in model.vocab}
+
+
+def _model_size(model: Model) -> int:
+    return model.offset + 256 if isinstance(model, Bytes) else len(model.vocab)

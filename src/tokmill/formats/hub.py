@@ -1,0 +1,96 @@
+"""Fetches tokenizers from the Hugging Face Hub, and pushes them to it."""
+
+import os
+from typing import Any
+
+import huggingface_hub
+from huggingface_hub import constants, errors
+
+from tokmill.errors import LoadError
+from tokmill.formats.files import Folder
+
+
+class HubFolder(Folder):
+    """A repository at one commit. One request lists it, and a file is fetched only if the cache lacks it."""
+
+    def __init__(
+        self, repo_id: str, subfolder: str, commit: str, names: set[str], options: dict[str, Any]
+    ) -> None:
+        super().__init__(f"{repo_id}/{subfolder}".rstrip("/"))
+        self._repo_id, self._commit, self._names, self._options = repo_id, commit, names, options
+        self._prefix = f"{subfolder}/" if subfolder else ""
+
+    def __contains__(self, name: str) -> bool:
+        return self._prefix + name in self._names
+
+    def names_in(self, subfolder: str) -> list[str]:
+        prefix = f"{self._prefix}{subfolder}/"
+        inside = (name.removeprefix(prefix) for name in self._names if name.startswith(prefix))
+        return sorted(name for name in inside if "/" not in name)
+
+    def path(self, name: str) -> str:
+        name, options = self._prefix + name, self._options
+        cached = huggingface_hub.try_to_load_from_cache(
+            self._repo_id, name, options["cache_dir"], options["revision"]
+        )
+        if isinstance(cached, str) and self._commit in cached and not options["force_download"]:
+            return cached
+        try:
+            return huggingface_hub.hf_hub_download(self._repo_id, name, **options)
+        except Exception as error:
+            raise LoadError(f"{self._repo_id}/{name}: it cannot be downloaded: {error}") from error
+
+
+def open_repository(
+    repo_id: str,
+    subfolder: str,
+    *,
+    revision: str | None = None,
+    token: str | bool | None = None,
+    cache_dir: str | os.PathLike[str] | None = None,
+    force_download: bool = False,
+    local_files_only: bool = False,
+    offline: bool = False,
+) -> Folder:
+    cache_dir = None if cache_dir is None else os.path.expanduser(cache_dir)
+    missing = f"{repo_id}: there is no such folder or file"
+    reason = "downloads are turned off"
+    if not (local_files_only or offline or constants.HF_HUB_OFFLINE):
+        try:
+            info = huggingface_hub.HfApi().model_info(repo_id, revision=revision, token=token, timeout=10)
+        except errors.HFValidationError:
+            raise LoadError(missing) from None
+        except errors.RevisionNotFoundError:
+            raise LoadError(f"{repo_id}: the Hub has no revision {revision!r} of it") from None
+        except errors.RepositoryNotFoundError:
+            reason = "the Hub has no such model that you may read. If it is private or gated, pass token="
+        except (
+            Exception
+        ) as error:  # The HTTP library, and so the type of its errors, varies with the version.
+            reason = f"the Hub cannot be reached ({error})"
+        else:
+            names = {file.rfilename for file in info.siblings or ()}
+            options = {
+                "revision": revision,
+                "token": token,
+                "cache_dir": cache_dir,
+                "force_download": force_download,
+            }
+            return HubFolder(repo_id, subfolder, info.sha or "", names, options)
+    snapshot = None if force_download else _cached_snapshot(repo_id, subfolder, revision, cache_dir)
+    if snapshot is None:
+        raise LoadError(f"{missing}, no usable copy is in the cache, and {reason}")
+    return Folder(snapshot)
+
+
+def _cached_snapshot(repo_id: str, subfolder: str, revision: str | None, cache_dir: str | None) -> str | None:
+    for name in ("tokenizer_config.json", "tokenizer.json", "config.json"):
+        try:
+            path = huggingface_hub.try_to_load_from_cache(
+                repo_id, os.path.join(subfolder, name), cache_dir, revision
+            )
+        except errors.HFValidationError:
+            return None
+        if isinstance(path, str):
+            return os.path.dirname(path)
+    return None

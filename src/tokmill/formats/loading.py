@@ -1,0 +1,175 @@
+"""Finds a tokenizer's files and puts them together."""
+
+import os
+from typing import Any
+
+from msgspec.structs import replace
+
+from tokmill.errors import LoadError
+from tokmill.formats import languages, overrides
+from tokmill.formats.added_tokens import with_added_tokens
+from tokmill.formats.classes import checked_class, choose_class
+from tokmill.formats.config import (
+    CONFIG_FILE,
+    EXTRA,
+    as_special,
+    check_options,
+    cleaned,
+    named_tokens,
+    to_settings,
+    with_companions,
+    with_defaults,
+)
+from tokmill.formats.families import GENERIC, Family, family_of
+from tokmill.formats.files import Folder, blaming, read_json
+from tokmill.formats.vocabularies import TOKENIZER_FILE, Vocabulary, class_by_files, read_vocabulary, role_of
+from tokmill.spec import AddedToken, Pipeline, Settings, normalizers
+from tokmill.spec.models import Bytes
+
+_HUB_OPTIONS = ("revision", "token", "cache_dir", "force_download", "local_files_only", "offline")
+# Options that choose among transformers' implementations, or that it passes along from a model's loader.
+_IGNORED_OPTIONS = ("use_fast", "code_revision", "resume_download", "dtype", "torch_dtype", "device_map")
+_ENDS = ("add_bos_token", "add_eos_token")
+
+
+class _Listed(Folder):
+    """Only the given files, each under the name that says what it is."""
+
+    def __init__(self, location: str, paths: dict[str, str]) -> None:
+        super().__init__(location)
+        self._paths = paths
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._paths
+
+    def path(self, name: str) -> str:
+        return self._paths[name]
+
+    def names_in(self, subfolder: str) -> list[str]:
+        return []
+
+
+def load(name_or_path: str | os.PathLike[str], **options: Any) -> tuple[Pipeline, Settings]:
+    """Reads a folder, a single tokenizer file, a model on the Hub, or the built-in "byt5".
+
+    Besides the Hub's options, any key of tokenizer_config.json is an option, and beats the files.
+    """
+    name = os.fspath(name_or_path)
+    for key in _IGNORED_OPTIONS:
+        options.pop(key, None)
+    wants_remote_code = bool(options.pop("trust_remote_code", False))
+    given_model_config = options.pop("config", None)
+    folder = _open(name, options)
+
+    config_path = folder.path(CONFIG_FILE) if CONFIG_FILE in folder else folder.location
+    saved = read_json(config_path) if CONFIG_FILE in folder else {}
+    check_options(options, saved)
+    options = cleaned(options)
+    if given_model_config is not None:
+        model_config = vars(given_model_config) | {"model_type": given_model_config.model_type}
+    else:
+        model_config = read_json(folder.path("config.json")) if "config.json" in folder else {}
+
+    has_json = TOKENIZER_FILE in folder
+    with blaming(config_path):
+        if options.get("tokenizer_class"):
+            class_name = checked_class(options["tokenizer_class"], has_json)
+        else:
+            chosen = choose_class(name, saved, model_config, has_json, wants_remote_code)
+            class_name = chosen or class_by_files(folder)
+        config, listed = with_companions(cleaned(saved), folder)
+        if has_json:
+            # The file's post-processor already says what they did.
+            config = {key: value for key, value in config.items() if key not in _ENDS}
+        config |= options
+        model_size = config.get("vocab_size") or model_config.get("vocab_size")
+        vocabulary = read_vocabulary(folder, class_name, config, listed, model_size)
+        if class_name == "LlamaTokenizer" and vocabulary.is_byte_level:
+            class_name = GENERIC
+        return _assembled(vocabulary, class_name, config, listed, name)
+
+
+def _open(name: str, options: dict[str, Any]) -> Folder:
+    """Takes its own options out of `options`."""
+    hub_options = {key: value for key in _HUB_OPTIONS if (value := options.pop(key, None)) is not None}
+    if (token := options.pop("use_auth_token", None)) is not None:
+        hub_options.setdefault("token", token)
+    subfolder = os.fspath(options.pop("subfolder", None) or "").strip("/")
+    path = os.path.expanduser(name)
+    if os.path.isdir(path):
+        path = os.path.join(path, subfolder) if subfolder else path
+        if not os.path.isdir(path):
+            raise LoadError(f"{path}: there is no such folder")
+        return Folder(path)
+    if os.path.lexists(path):
+        role, parent = role_of(path), os.path.dirname(path)
+        if role is None:
+            return Folder(parent or os.curdir)
+        merges = os.path.join(parent, os.path.basename(path).removesuffix("vocab.json") + "merges.txt")
+        return _Listed(path, {role: path} | ({"merges.txt": merges} if os.path.lexists(merges) else {}))
+    if name == "byt5":
+        options.setdefault("tokenizer_class", "ByT5Tokenizer")
+        return _Listed(name, {})
+    if not name or os.path.isabs(path) or name.startswith(".") or name.count("/") > 1:
+        raise LoadError(f"{name or repr(name)}: there is no such folder or file")
+    from tokmill.formats.hub import open_repository
+
+    return open_repository(name, subfolder, **hub_options)
+
+
+def _assembled(
+    vocabulary: Vocabulary, class_name: str, given: dict[str, Any], listed: dict[int, str], name: str
+) -> tuple[Pipeline, Settings]:
+    family = family_of(class_name)
+    config = with_defaults(given, family, vocabulary.defaults)
+    if vocabulary.controls and EXTRA not in given:
+        config[EXTRA] = [*vocabulary.controls, *config.get(EXTRA, ())]
+    if family.template or family.languages or (vocabulary.is_complete and not given.keys() & _ENDS):
+        config = {key: value for key, value in config.items() if key not in _ENDS}
+    settings = to_settings(config, tokenizer_class=class_name, name_or_path=name, source=vocabulary.source)
+
+    pipeline = vocabulary.pipeline
+    # A class's defaults fill in for missing files, and never contradict a tokenizer.json.
+    keys = overrides.live_keys(given if vocabulary.is_complete else config, family)
+    pipeline = overrides.with_keys(pipeline, family, keys, vocabulary.has_prefix)
+    pipeline = overrides.with_byte_pieces(pipeline, config.get("byte_fallback"))
+    pipeline = _with_tokens(pipeline, vocabulary, family, config, listed)
+    pipeline = overrides.with_class_template(pipeline, family, keys, settings.named_tokens)
+    processors = languages.post_processors(pipeline, settings, target=False)
+    return pipeline if processors is None else replace(pipeline, post_processors=processors), settings
+
+
+def _with_tokens(
+    pipeline: Pipeline, vocabulary: Vocabulary, family: Family, config: dict[str, Any], listed: dict[int, str]
+) -> Pipeline:
+    """Adds the tokens that have a declared id, in that order, and then the special tokens that have none."""
+    named = named_tokens(config)
+    specials: dict[str, AddedToken] = {}
+    for token in (*named.values(), *config.get(EXTRA, ())):
+        specials.setdefault(str(token), as_special(token))
+    declared = {id: specials.get(content) or AddedToken(content) for id, content in listed.items()}
+    declared |= vocabulary.declared
+    flagged: dict[int, AddedToken] = config.get("added_tokens_decoder") or {}
+    by_content = {token.content: token for token in flagged.values()}
+    tokens = [by_content.get(token.content, token) for _, token in sorted((declared | flagged).items())]
+
+    if isinstance(pipeline.model, Bytes):
+        roles = ("pad_token", "eos_token", "unk_token")
+        if not all(role in named for role in roles):
+            raise ValueError("ByT5Tokenizer needs a pad_token, an eos_token and an unk_token")
+        first = {id: flagged.get(id) or as_special(named[role]) for id, role in enumerate(roles)}
+        pipeline = replace(pipeline, added_tokens=first)
+    elif family.defaults:
+        # A named class numbers the tokens afresh, so that the config may rename one of the file's.
+        pipeline = replace(pipeline, added_tokens={})
+    present = set(pipeline.added_tokens.values())
+    contents = {token.content for token in (*tokens, *present)}
+    names = set(map(str, named.values()))
+    tokens = [
+        as_special(token) if token.content in names else token for token in tokens if token not in present
+    ]
+    tokens += [token for content, token in specials.items() if content not in contents]
+    if not vocabulary.is_complete and normalizers.Prepend(" ") in pipeline.normalizers:
+        # Their normalized spelling would start with the prefix, and so match only after a space.
+        tokens = [replace(token, normalized=False) for token in tokens]
+    return with_added_tokens(pipeline, tokens)
