@@ -1,0 +1,316 @@
+"""The bytes of every id, laid out so that decoding a row is copying."""
+
+import sys
+from collections.abc import Iterable
+from typing import Any
+
+import cython
+from cython.cimports.cpython.buffer import (
+    PyBUF_RECORDS_RO,
+    PyBuffer_Release,
+    PyObject_CheckBuffer,
+    PyObject_GetBuffer,
+)
+from cython.cimports.cpython.exc import PyErr_CheckSignals
+from cython.cimports.cpython.mem import PyMem_Free, PyMem_Malloc
+from cython.cimports.cpython.sequence import PySequence_Fast_GET_ITEM, PySequence_Fast_GET_SIZE
+from cython.cimports.cpython.unicode import PyUnicode_DecodeUTF8
+from cython.cimports.libc.stdint import int8_t, int16_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from cython.cimports.libc.stdlib import calloc, free
+from cython.cimports.libc.string import memchr, memcpy, memmove
+
+from tokmill.engine.decoding.edits import CLEAN_UP
+
+# What training code puts in labels where there is no token.
+IGNORED_ID = cython.declare(int64_t, -100)
+# Copying a fixed number of bytes is one instruction, so short pieces are copied with what follows them.
+STRIDE = cython.declare(cython.Py_ssize_t, 16)
+# An id's kind. It is decoded if its kind is above the one that the call skips.
+ABSENT = cython.declare(uint8_t, 0)
+SPECIAL = cython.declare(uint8_t, 1)
+ORDINARY = cython.declare(uint8_t, 2)
+
+_BYTE_ORDERS = b"@=<" if sys.byteorder == "little" else b"@=>"
+_CLEAN_UP = cython.declare(list, [(old.encode(), new.encode()) for old, new in CLEAN_UP])
+
+Entry = cython.struct(start=uint32_t, size=uint32_t)
+
+
+@cython.cfunc
+def allocate(size: cython.size_t) -> cython.p_void:
+    memory = PyMem_Malloc(size)
+    if not memory:
+        raise MemoryError
+    return memory
+
+
+@cython.final
+@cython.cclass
+class Row:
+    """The ids of one row that have text, and the size of that text. Reused within one call."""
+
+    ids: cython.pointer[uint32_t]
+    count: cython.Py_ssize_t
+    size: cython.Py_ssize_t
+    capacity: cython.Py_ssize_t
+
+    def __dealloc__(self) -> None:
+        PyMem_Free(self.ids)
+
+    @cython.cfunc
+    def reserve(self, capacity: cython.Py_ssize_t) -> cython.void:
+        if capacity > self.capacity:
+            ids = cython.cast(cython.pointer[uint32_t], allocate(capacity * cython.sizeof(uint32_t)))
+            PyMem_Free(self.ids)
+            self.ids, self.capacity = ids, capacity
+
+
+@cython.final
+@cython.cclass
+class Table:
+    """Never changes once built, so threads share it."""
+
+    tokens: list
+    bound: uint64_t
+    kinds: cython.pointer[uint8_t]
+    entries: cython.pointer[Entry]
+    pieces: bytes
+    edit_by_position: list
+    spell: object
+    errors: bytes
+    marks_first: cython.bint
+    marks_last: cython.bint
+
+    def __init__(self, tokens: list, special_ids: Iterable[int], chain: Any) -> None:
+        self.tokens, self.bound = tokens, len(tokens)
+        self.edit_by_position = [edits.apply for by_last in chain.token_edits for edits in by_last]
+        self.spell = chain.spelling.spell
+        self.errors = chain.spelling.errors.encode()
+        self.marks_first, self.marks_last = chain.marks_first, chain.marks_last
+        self.kinds = cython.cast(cython.pointer[uint8_t], calloc(self.bound + 1, 1))
+        self.entries = cython.cast(cython.pointer[Entry], calloc(self.bound + 1, cython.sizeof(Entry)))
+        if not self.kinds or not self.entries:
+            raise MemoryError
+        self.fill(bool(chain.token_steps))
+        for token_id in special_ids:
+            self.kinds[token_id] = SPECIAL
+
+    def __dealloc__(self) -> None:
+        free(self.kinds)
+        free(self.entries)
+
+    @cython.cfunc
+    def fill(self, edited: cython.bint) -> cython.void:
+        edit = self.edit_by_position[0]
+        pieces: bytearray = bytearray(STRIDE)
+        end: cython.Py_ssize_t = 0
+        token_id: cython.Py_ssize_t
+        for token_id, token in enumerate(self.tokens):
+            if token is None:
+                continue
+            piece: bytes = self.spell(edit(token) if edited else token)
+            if end + len(piece) + STRIDE > len(pieces):
+                if end + len(piece) >= 1 << 31:
+                    raise ValueError("the decoder makes more than 2 GiB of text from the vocabulary")
+                pieces += bytes(end + len(piece) + STRIDE)
+            memcpy(cython.cast(cython.p_char, pieces) + end, cython.cast(cython.p_char, piece), len(piece))
+            self.kinds[token_id] = ORDINARY
+            self.entries[token_id] = Entry(start=end, size=len(piece))
+            end += len(piece)
+        self.pieces = bytes(pieces[: end + STRIDE])
+
+    @cython.cfunc
+    @cython.inline
+    def keeps(self, token_id: int64_t, skipped: uint8_t) -> cython.bint:
+        if cython.cast(uint64_t, token_id) < self.bound:
+            return self.kinds[token_id] > skipped
+        if token_id < 0 and token_id != IGNORED_ID:
+            raise ValueError(f"cannot decode the id {token_id}: of negative ids, only -100 is skipped")
+        return False
+
+    def has_text(self, token_id: cython.Py_ssize_t, skip_special: cython.bint) -> bool:
+        return self.keeps(token_id, SPECIAL if skip_special else ABSENT)
+
+    @cython.ccall
+    def piece(self, token_id: uint32_t, first: cython.bint, last: cython.bint) -> bytes:
+        """The bytes of an id that has text, in that position."""
+        if (first and self.marks_first) or (last and self.marks_last):
+            return self.spell(self.edit_by_position[2 * first + last](self.tokens[token_id]))
+        entry: Entry = self.entries[min(token_id, self.bound)]
+        return cython.cast(cython.p_char, self.pieces)[entry.start : entry.start + entry.size]
+
+    def tokens_of(self, ids: Any, skip_special: cython.bint) -> list:
+        row: Row = Row.__new__(Row)
+        self.read(ids, skip_special, row)
+        return [self.tokens[row.ids[at]] for at in range(row.count)]
+
+    def decode(self, ids: Any, skip_special: cython.bint, clean_up: cython.bint) -> str:
+        row: Row = Row.__new__(Row)
+        self.read(ids, skip_special, row)
+        return self.join(row, clean_up)
+
+    def decode_rows(self, rows: Any, skip_special: cython.bint, clean_up: cython.bint) -> list:
+        row: Row = Row.__new__(Row)
+        texts = []
+        for ids in rows:
+            self.read(ids, skip_special, row)
+            texts.append(self.join(row, clean_up))
+            PyErr_CheckSignals()
+        return texts
+
+    @cython.cfunc
+    def read(self, ids: Any, skip_special: cython.bint, row: Row) -> cython.void:
+        skipped: uint8_t = SPECIAL if skip_special else ABSENT
+        if type(ids) is list or type(ids) is tuple:
+            self.read_sequence(ids, skipped, row)
+        elif not (PyObject_CheckBuffer(ids) and self.read_buffer(ids, skipped, row)):
+            self.read_sequence(list(ids), skipped, row)
+
+    @cython.cfunc
+    def read_sequence(self, ids: Any, skipped: uint8_t, row: Row) -> cython.void:
+        length: cython.Py_ssize_t = PySequence_Fast_GET_SIZE(ids)
+        row.reserve(length)
+        count: cython.Py_ssize_t = 0
+        size: cython.Py_ssize_t = 0
+        at: cython.Py_ssize_t = 0
+        # An item's __index__ may shorten the list.
+        while at < min(length, PySequence_Fast_GET_SIZE(ids)):
+            token_id: cython.Py_ssize_t = cython.cast(object, PySequence_Fast_GET_ITEM(ids, at))
+            if self.keeps(token_id, skipped):
+                row.ids[count] = token_id
+                count += 1
+                size += self.entries[token_id].size
+            at += 1
+        row.count, row.size = count, size
+
+    @cython.cfunc
+    def read_buffer(self, ids: Any, skipped: uint8_t, row: Row) -> cython.bint:
+        """Reads one dimension of integers in this machine's byte order, and nothing else."""
+        view = cython.declare(Py_buffer)
+        PyObject_GetBuffer(ids, cython.address(view), PyBUF_RECORDS_RO)
+        try:
+            code: bytes = cython.cast(bytes, view.format).lstrip(_BYTE_ORDERS)
+            if view.ndim != 1 or len(code) != 1 or code not in b"bhilqnBHILQN":
+                return False
+            signed: cython.bint = code.islower()
+            stride: cython.Py_ssize_t = view.strides[0] if view.strides else view.itemsize
+            row.reserve(view.shape[0])
+            count: cython.Py_ssize_t = 0
+            size: cython.Py_ssize_t = 0
+            for at in range(view.shape[0]):
+                token_id = integer_at(
+                    cython.cast(cython.p_char, view.buf) + at * stride, view.itemsize, signed
+                )
+                if self.keeps(token_id, skipped):
+                    row.ids[count] = token_id
+                    count += 1
+                    size += self.entries[token_id].size
+            row.count, row.size = count, size
+            return True
+        finally:
+            PyBuffer_Release(cython.address(view))
+
+    @cython.cfunc
+    def join(self, row: Row, clean_up: cython.bint) -> str:
+        if not row.count:
+            return ""
+        start: cython.Py_ssize_t = self.marks_first or row.count == 1
+        stop: cython.Py_ssize_t = max(row.count - self.marks_last, start)
+        head: bytes = self.piece(row.ids[0], True, row.count == 1) if start else b""
+        tail: bytes = self.piece(row.ids[stop], False, True) if stop < row.count else b""
+        text = cython.cast(cython.p_char, allocate(len(head) + row.size + len(tail) + STRIDE))
+        try:
+            memcpy(text, cython.cast(cython.p_char, head), len(head))
+            end = copy_pieces(row.ids + start, stop - start, self.entries, self.pieces, text + len(head))
+            memcpy(end, cython.cast(cython.p_char, tail), len(tail))
+            size: cython.Py_ssize_t = end - text + len(tail)
+            return PyUnicode_DecodeUTF8(text, clean(text, size) if clean_up else size, self.errors)
+        finally:
+            PyMem_Free(text)
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def integer_at(place: cython.p_char, width: cython.Py_ssize_t, signed: cython.bint) -> int64_t:
+    """An unsigned value too large for its signed twin comes back positive, and so past the vocabulary."""
+    value: int64_t
+    if width == 8:
+        memcpy(cython.address(value), place, 8)
+    elif width == 4:
+        word = cython.declare(int32_t)
+        memcpy(cython.address(word), place, 4)
+        value = word
+    elif width == 2:
+        half = cython.declare(int16_t)
+        memcpy(cython.address(half), place, 2)
+        value = half
+    else:
+        value = cython.cast(int8_t, place[0])
+    if signed or value >= 0:
+        return value
+    return value + (cython.cast(int64_t, 1) << 8 * width) if width < 8 else 0x7FFFFFFF
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def copy_pieces(
+    ids: cython.pointer[uint32_t],
+    count: cython.Py_ssize_t,
+    entries: cython.pointer[Entry],
+    pieces: cython.p_char,
+    out: cython.p_char,
+) -> cython.p_char:
+    for at in range(count):
+        entry: Entry = entries[ids[at]]
+        if entry.size <= 16:
+            memcpy(out, pieces + entry.start, 16)
+        else:
+            memcpy(out, pieces + entry.start, entry.size)
+        out += entry.size
+    return out
+
+
+@cython.cfunc
+def clean(text: cython.p_char, size: cython.Py_ssize_t) -> cython.Py_ssize_t:
+    """Applies CLEAN_UP in place and returns the new size. Its patterns are ASCII, so UTF-8 is no obstacle."""
+    has_apostrophe: cython.bint = memchr(text, ord("'"), size) != cython.NULL
+    old: bytes
+    new: bytes
+    for old, new in _CLEAN_UP:
+        # Each pattern starts with a space, and has a rarer character to search for.
+        rare: cython.Py_ssize_t = 2 if old[1] == ord("n") else 1
+        if has_apostrophe or old[rare] != ord("'"):
+            size = shrink(text, size, old, new, rare)
+    return size
+
+
+@cython.cfunc
+def shrink(
+    text: cython.p_char, size: cython.Py_ssize_t, old: bytes, new: bytes, rare: cython.Py_ssize_t
+) -> cython.Py_ssize_t:
+    """`str.replace` in place, where `new` is shorter than `old`."""
+    pattern: cython.p_char = old
+    length: cython.Py_ssize_t = len(old)
+    read: cython.Py_ssize_t = 0
+    written: cython.Py_ssize_t = 0
+    at: cython.Py_ssize_t = 0
+    while at + length <= size:
+        found = cython.cast(cython.p_char, memchr(text + at + rare, pattern[rare], size - length - at + 1))
+        if not found:
+            break
+        at = found - text - rare
+        matched: cython.Py_ssize_t = 0
+        while matched < length and text[at + matched] == pattern[matched]:
+            matched += 1
+        if matched < length:
+            at += 1
+            continue
+        memmove(text + written, text + read, at - read)
+        written += at - read
+        memcpy(text + written, cython.cast(cython.p_char, new), len(new))
+        written += len(new)
+        read = at = at + length
+    if read:
+        memmove(text + written, text + read, size - read)
+    return written + size - read
