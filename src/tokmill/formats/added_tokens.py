@@ -43,5 +43,16 @@ def token_ids(pipeline: Pipeline, tokens: Collection[str]) -> dict[str, int]:
     return ids | {token: model.vocab[token] for token in wanted if token in model.vocab}
 
 
+def token_of(pipeline: Pipeline, id: int) -> str:
+    if id in pipeline.added_tokens:
+        return pipeline.added_tokens[id].content
+    vocab = getattr(pipeline.model, "vocab", {})
+    if isinstance(vocab, list) and 0 <= id < len(vocab):
+        return vocab[id][0]
+    for token in compress(vocab, map(id.__eq__, vocab.values())) if isinstance(vocab, dict) else ():
+        return token
+    raise ValueError(f"no token has the id {id}")
+
+
 def _model_size(model: Model) -> int:
     return model.offset + 256 if isinstance(model, Bytes) else len(model.vocab)

@@ -65,6 +65,12 @@ def checked_class(class_name: str, has_json: bool) -> str:
     return f"{name}Tokenizer" if name in FAMILIES and name != "PreTrained" else GENERIC
 
 
+def may_have_wrong_mistral_pattern(model_config: dict[str, Any]) -> bool:
+    """Where `fix_mistral_regex` has an effect: in Mistral's models, as transformers 4 saved them."""
+    is_mistral = model_config.get("model_type") in ("ministral", "mistral", "mistral3", "pixtral", "voxtral")
+    return is_mistral and str(model_config.get("transformers_version") or "4.").startswith("4.")
+
+
 def _text(config: dict[str, Any], key: str) -> str:
     value = config.get(key) or ""
     if not isinstance(value, str):

@@ -16,6 +16,7 @@ CONFIG_FILE = "tokenizer_config.json"
 SPECIAL_TOKENS_FILE = "special_tokens_map.json"
 ADDED_TOKENS_FILE = "added_tokens.json"
 EXTRA = "extra_special_tokens"
+ENDS = ("add_bos_token", "add_eos_token")
 
 Token = str | AddedToken
 
@@ -141,6 +142,8 @@ def with_defaults(config: dict[str, Any], family: Family, implied: dict[str, Any
             "CodeLlamaTokenizer rearranges a text that has its fill_token, and tokmill does not. "
             "Pass fill_token=None to load it without infilling"
         )
+    if family is FAMILIES["CodeGen"] and config["return_token_type_ids"]:
+        config.setdefault("model_input_names", ("input_ids", "attention_mask", "token_type_ids"))
     if family.has_sentinels and EXTRA not in config:
         config[EXTRA] = sentinels(config)
     return config

@@ -235,7 +235,7 @@ FAMILIES: dict[str, Family] = {
         "roberta untrimmed",
         decoder_tail=(decoders.Replace(Pattern("</w>"), " "), decoders.Strip(" ", 0, 1)),
     ),
-    "CodeGen": _GPT2,
+    "CodeGen": _with(_GPT2, {"return_token_type_ids": False}),
     "CodeLlama": _with(
         _LLAMA,
         _roles(prefix="▁<PRE>", middle="▁<MID>", suffix="▁<SUF>", eot="▁<EOT>", fill="<FILL_ME>")

@@ -8,6 +8,8 @@ from huggingface_hub import constants, errors
 
 from tokmill.errors import LoadError
 from tokmill.formats.files import Folder
+from tokmill.formats.saving import render, stale_files
+from tokmill.spec import Pipeline, Settings
 
 
 class HubFolder(Folder):
@@ -94,3 +96,44 @@ def _cached_snapshot(repo_id: str, subfolder: str, revision: str | None, cache_d
         if isinstance(path, str):
             return os.path.dirname(path)
     return None
+
+
+def push(
+    pipeline: Pipeline,
+    settings: Settings,
+    repo_id: str,
+    *,
+    commit_message: str | None = None,
+    commit_description: str | None = None,
+    private: bool | None = None,
+    token: str | bool | None = None,
+    revision: str | None = None,
+    create_pr: bool = False,
+    tags: list[str] | None = None,
+    max_shard_size: int | str | None = None,
+) -> huggingface_hub.CommitInfo:
+    """Uploads the files that `save` would write, in one commit. `max_shard_size` has no effect on them."""
+    files = render(pipeline, settings)
+    api = huggingface_hub.HfApi(token=token)
+    repo_id = api.create_repo(repo_id, private=private, exist_ok=True).repo_id
+    if revision is not None and not revision.startswith("refs/pr/") and not create_pr:
+        api.create_branch(repo_id, branch=revision, exist_ok=True)
+    present = api.list_repo_files(repo_id, revision=revision)
+    if tags:
+        card = huggingface_hub.ModelCard("---\nlibrary_name: transformers\n---\n")
+        if "README.md" in present:
+            card = huggingface_hub.ModelCard.load(
+                api.hf_hub_download(repo_id, "README.md", revision=revision)
+            )
+        card.data["tags"] = list(dict.fromkeys([*(card.data.get("tags") or ()), *tags]))
+        files["README.md"] = str(card).encode()
+    operations: list[Any] = [huggingface_hub.CommitOperationAdd(name, data) for name, data in files.items()]
+    operations += [huggingface_hub.CommitOperationDelete(name) for name in stale_files(present, files)]
+    return api.create_commit(
+        repo_id,
+        operations,
+        commit_message=commit_message or "Upload tokenizer",
+        commit_description=commit_description,
+        revision=revision,
+        create_pr=create_pr,
+    )

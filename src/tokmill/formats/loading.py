@@ -8,9 +8,10 @@ from msgspec.structs import replace
 from tokmill.errors import LoadError
 from tokmill.formats import languages, overrides
 from tokmill.formats.added_tokens import with_added_tokens
-from tokmill.formats.classes import checked_class, choose_class
+from tokmill.formats.classes import checked_class, choose_class, may_have_wrong_mistral_pattern
 from tokmill.formats.config import (
     CONFIG_FILE,
+    ENDS,
     EXTRA,
     as_special,
     check_options,
@@ -29,7 +30,6 @@ from tokmill.spec.models import Bytes
 _HUB_OPTIONS = ("revision", "token", "cache_dir", "force_download", "local_files_only", "offline")
 # Options that choose among transformers' implementations, or that it passes along from a model's loader.
 _IGNORED_OPTIONS = ("use_fast", "code_revision", "resume_download", "dtype", "torch_dtype", "device_map")
-_ENDS = ("add_bos_token", "add_eos_token")
 
 
 class _Listed(Folder):
@@ -79,13 +79,15 @@ def load(name_or_path: str | os.PathLike[str], **options: Any) -> tuple[Pipeline
             class_name = chosen or class_by_files(folder)
         config, listed = with_companions(cleaned(saved), folder)
         if has_json:
-            # The file's post-processor already says what they did.
-            config = {key: value for key, value in config.items() if key not in _ENDS}
+            # The file already says what these did.
+            config = {key: value for key, value in config.items() if key not in (*ENDS, "sp_model_kwargs")}
         config |= options
         model_size = config.get("vocab_size") or model_config.get("vocab_size")
         vocabulary = read_vocabulary(folder, class_name, config, listed, model_size)
         if class_name == "LlamaTokenizer" and vocabulary.is_byte_level:
             class_name = GENERIC
+        if config.get("fix_mistral_regex") and may_have_wrong_mistral_pattern(model_config):
+            vocabulary = replace(vocabulary, pipeline=overrides.with_mistral_words(vocabulary.pipeline))
         return _assembled(vocabulary, class_name, config, listed, name)
 
 
@@ -124,8 +126,10 @@ def _assembled(
     config = with_defaults(given, family, vocabulary.defaults)
     if vocabulary.controls and EXTRA not in given:
         config[EXTRA] = [*vocabulary.controls, *config.get(EXTRA, ())]
-    if family.template or family.languages or (vocabulary.is_complete and not given.keys() & _ENDS):
-        config = {key: value for key, value in config.items() if key not in _ENDS}
+    if family.template or family.languages:
+        config = {key: value for key, value in config.items() if key not in ENDS}
+    elif vocabulary.is_complete:
+        config = {key: value for key, value in config.items() if key in given or key not in ENDS}
     settings = to_settings(config, tokenizer_class=class_name, name_or_path=name, source=vocabulary.source)
 
     pipeline = vocabulary.pipeline
@@ -133,6 +137,7 @@ def _assembled(
     keys = overrides.live_keys(given if vocabulary.is_complete else config, family)
     pipeline = overrides.with_keys(pipeline, family, keys, vocabulary.has_prefix)
     pipeline = overrides.with_byte_pieces(pipeline, config.get("byte_fallback"))
+    pipeline = overrides.with_sampling(pipeline, config.get("sp_model_kwargs", {}))
     pipeline = _with_tokens(pipeline, vocabulary, family, config, listed)
     pipeline = overrides.with_class_template(pipeline, family, keys, settings.named_tokens)
     processors = languages.post_processors(pipeline, settings, target=False)

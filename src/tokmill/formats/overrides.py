@@ -18,6 +18,11 @@ _BERT_FIELDS = {
     "tokenize_chinese_chars": "handle_chinese_chars",
 }
 _SPACE_RULES = (" {2,}", r"\A +", r" +\z", r"[ ▁]+\z")
+_MISTRAL_WORDS = (
+    r"[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]*[\p{Ll}\p{Lm}\p{Lo}\p{M}]+"
+    r"|[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]+[\p{Ll}\p{Lm}\p{Lo}\p{M}]*"
+    r"|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+)
 _ESCAPE_SPACES = normalizers.Replace(Pattern(" "), "▁")
 _STRIP_PREFIX = decoders.Strip(" ", 1, 0)
 
@@ -158,6 +163,28 @@ def with_byte_pieces(pipeline: Pipeline, byte_fallback: bool | None) -> Pipeline
         place = steps.index(decoders.Fuse()) if decoders.Fuse() in steps else len(steps)
         steps = (*steps[:place], decoders.ByteFallback(), *steps[place:])
     return replace(pipeline, model=model, decoders=steps)
+
+
+def with_sampling(pipeline: Pipeline, options: dict[str, Any]) -> Pipeline:
+    """As in sentencepiece, alpha is the power of the likelihood for Unigram, and the dropout for BPE."""
+    if not options.get("enable_sampling"):
+        return pipeline
+    model, alpha = pipeline.model, options.get("alpha", 0.1)
+    if options.get("nbest_size", -1) != -1 or not isinstance(alpha, int | float) or not 0 <= alpha <= 1:
+        raise ValueError("sampling with sp_model_kwargs needs nbest_size=-1 and an alpha from 0 to 1")
+    if not isinstance(model, Unigram | BPE):
+        raise ValueError("sampling with sp_model_kwargs needs a Unigram or a BPE model")
+    field = "sampling_alpha" if isinstance(model, Unigram) else "dropout"
+    return replace(pipeline, model=replace(model, **{field: float(alpha)}))
+
+
+def with_mistral_words(pipeline: Pipeline) -> Pipeline:
+    """For `fix_mistral_regex`: some of Mistral's files split with another model's pattern."""
+    first = pipeline.pre_tokenizers[:1]
+    if not first or not isinstance(first[0], pre_tokenizers.Split):
+        return pipeline
+    split = pre_tokenizers.Split(Pattern(regex=_MISTRAL_WORDS))
+    return replace(pipeline, pre_tokenizers=(split, *pipeline.pre_tokenizers[1:]))
 
 
 def class_processors(

@@ -127,17 +127,17 @@ class SentencePieceModel:
                 self.pieces[id] = (name, *self.pieces[id][1:])
                 taken.add(name)
 
-    def pipeline(self, scheme: PrependScheme, sampling_alpha: float | None) -> Pipeline:
+    def pipeline(self, scheme: PrependScheme) -> Pipeline:
         """`scheme` says which of the stretches between added tokens get the dummy prefix."""
         is_unigram = self._proto.trainer.model_type == _UNIGRAM
-        model = self._unigram(sampling_alpha) if is_unigram else self._bpe(sampling_alpha)
+        model = self._unigram() if is_unigram else self._bpe()
         return Pipeline(model, {}, *self._text_steps(scheme, is_unigram), (), self._decoders(scheme))
 
     def charsmap(self) -> tuple[normalizers.Normalizer, ...]:
         charsmap = self._proto.normalizer.precompiled_charsmap
         return (normalizers.Precompiled(charsmap, tuple(self.of_type(USER_DEFINED))),) if charsmap else ()
 
-    def _unigram(self, sampling_alpha: float | None) -> Unigram:
+    def _unigram(self) -> Unigram:
         lowest = min((score for _, score, kind in self.pieces if kind == NORMAL), default=0.0)
         vocab = []
         for text, score, kind in self.pieces:
@@ -149,9 +149,9 @@ class SentencePieceModel:
             vocab.append((text, score))
         kinds = [kind for _, _, kind in self.pieces]
         hidden = tuple(id for id, kind in enumerate(kinds) if kind in (CONTROL, UNUSED))
-        return Unigram(vocab, kinds.index(UNKNOWN), self._proto.trainer.byte_fallback, hidden, sampling_alpha)
+        return Unigram(vocab, kinds.index(UNKNOWN), self._proto.trainer.byte_fallback, hidden)
 
-    def _bpe(self, dropout: float | None) -> BPE:
+    def _bpe(self) -> BPE:
         """SentencePiece joins any two symbols that spell a piece, best score first."""
         atoms = self.of_type(USER_DEFINED)
         vocab = {text: id for id, (text, _, _) in enumerate(self.pieces)}
@@ -180,7 +180,6 @@ class SentencePieceModel:
         return BPE(
             vocab,
             merges,
-            dropout=dropout,
             unk_token=self.of_type(UNKNOWN)[0],
             fuse_unk=True,
             byte_fallback=self._proto.trainer.byte_fallback,

@@ -1,6 +1,5 @@
 """Reads and writes tokenizer.json."""
 
-import re
 from collections.abc import Sequence
 from typing import Annotated, Any
 
@@ -8,7 +7,6 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from tokmill.formats import tokenizer_json_2
 from tokmill.formats.added_tokens import with_added_tokens
 from tokmill.formats.checks import check
 from tokmill.formats.files import blaming, check_depth, parse_json
@@ -86,24 +84,25 @@ def parse_file(data: bytes) -> TokenizerFile:
     stages = {stage: getattr(document, stage) for stage in (*_STAGES, "piece_normalizer")}
     check_depth(stages)
     steps = {stage: _flattened(stage, stages[stage]) for stage in _STAGES}
-    if document.version == "2.0":
-        tokenizer_json_2.downgrade(steps, document.piece_normalizer, document.model.byte_level)
-    parts = {stage: tuple(_component(stage, step) for step in steps[stage]) for stage in _STAGES}
     model = _model(document.model)
+    tokens = _converted("added_tokens", document.added_tokens, list[AddedToken])
+    ids = _converted("added_tokens", [token.get("id") for token in document.added_tokens], list[Id])
+    pipeline = with_added_tokens(Pipeline(model), tokens)
+    if document.version == "2.0":
+        from tokmill.formats.tokenizer_json_2 import downgrade
+
+        downgrade(steps, document.piece_normalizer, document.model.byte_level, pipeline)
+    parts = {stage: tuple(_component(stage, step) for step in steps[stage]) for stage in _STAGES}
     if isinstance(model, models.BPE) and model.atoms and parts["pre_tokenizer"][-1:] == (_atom_split(model),):
         model, parts["pre_tokenizer"] = replace(model, ignore_merges=False), parts["pre_tokenizer"][:-1]
     pipeline = Pipeline(
         model,
+        pipeline.added_tokens,
         normalizers=parts["normalizer"],
         pre_tokenizers=parts["pre_tokenizer"],
         post_processors=parts["post_processor"],
         decoders=None if document.decoder is None else parts["decoder"],
     )
-    tokens = _converted("added_tokens", document.added_tokens, list[AddedToken])
-    ids = _converted("added_tokens", [token.get("id") for token in document.added_tokens], list[Id])
-    pipeline = with_added_tokens(pipeline, tokens)
-    if document.version == "2.0":
-        pipeline = tokenizer_json_2.with_named_specials(pipeline)
     check(pipeline)
     return TokenizerFile(pipeline, dict(zip(ids, tokens, strict=True)), _implied_config(document))
 
@@ -147,6 +146,8 @@ def _nested(stage: str, components: Sequence[Component] | None) -> Any:
 
 def _atom_split(model: models.BPE) -> pre_tokenizers.Split:
     """With `ignore_merges`, this keeps atoms whole in tokenizers, which knows no such field."""
+    import re
+
     longest_first = sorted(model.atoms, key=len, reverse=True)
     return pre_tokenizers.Split(Pattern(regex="|".join(map(re.escape, longest_first))))
 

@@ -147,20 +147,10 @@ def _read_sentencepiece(
         model.rename(names)
         controls = model.of_type(CONTROL)
     scheme = overrides.prefix_scheme(config if is_generic else overrides.live_keys(config, family))
-    pipeline = model.pipeline(scheme, _sampling_alpha(config.get("sp_model_kwargs", {})))
+    pipeline = model.pipeline(scheme)
     if family.marks_words:
         splitters = (pre_tokenizers.Metaspace(),)
         pipeline = Pipeline(pipeline.model, {}, model.charsmap(), splitters, (), (decoders.Metaspace(),))
     pipeline = replace(pipeline, normalizers=family.prepare + pipeline.normalizers)
     defaults = model.roles() if is_generic else {}
     return Vocabulary(pipeline, path, has_prefix=not family.marks_words, defaults=defaults, controls=controls)
-
-
-def _sampling_alpha(options: dict[str, Any]) -> float | None:
-    """For Unigram the power of the likelihood, and for BPE the dropout, as in sentencepiece."""
-    if not options.get("enable_sampling"):
-        return None
-    alpha = options.get("alpha", 0.1)
-    if options.get("nbest_size", -1) != -1 or not isinstance(alpha, int | float) or not 0 <= alpha <= 1:
-        raise ValueError("sampling with sp_model_kwargs needs nbest_size=-1 and an alpha from 0 to 1")
-    return float(alpha)
