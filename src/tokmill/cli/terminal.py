@@ -1,0 +1,67 @@
+"""What the commands print: results on standard output, all else on standard error."""
+
+import re
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+CONTROLS = r"[\x00-\x08\x0b-\x1f\x7f-\x9f]"
+SECONDS_BEFORE_BAR = 0.5
+
+
+def printable(text: str) -> str:
+    """Spells out control characters, so that a file's name or content cannot steer the terminal."""
+    return re.sub(CONTROLS, lambda match: ascii(match[0])[1:-1], text)
+
+
+def write(text: str) -> None:
+    """Prints a line of results, as UTF-8 in every locale. Only a terminal gets it made printable."""
+    shown = printable(text) if sys.stdout.isatty() else text
+    sys.stdout.buffer.write(shown.encode(errors="backslashreplace") + b"\n")
+
+
+def report(message: str) -> None:
+    print(printable(message), file=sys.stderr)
+
+
+def report_skipped(count: int, examples: tuple[str, ...]) -> None:
+    if count:
+        more = [f"and {count - len(examples):,} more"] if count > len(examples) else []
+        report("\n  ".join([f"Skipped {count:,} bad row{'s' * (count > 1)}:", *examples, *more]))
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[int, int | None], None]]:
+    """Gives a function that takes the bytes done and in all. A short job never pays for importing rich."""
+    started = time.monotonic()
+    bar = None
+
+    def update(done: int, total: int | None) -> None:
+        nonlocal bar
+        if bar is None:
+            if time.monotonic() - started < SECONDS_BEFORE_BAR or not sys.stderr.isatty():
+                return
+            from rich import console, progress
+
+            bar = progress.Progress(
+                progress.BarColumn(),
+                progress.TaskProgressColumn(),
+                progress.DownloadColumn(),
+                progress.TransferSpeedColumn(),
+                progress.TimeRemainingColumn(),
+                "left",
+                console=console.Console(stderr=True),
+                refresh_per_second=4,
+                redirect_stdout=False,
+                transient=True,
+            )
+            bar.add_task("", total=total, completed=done)
+            bar.start()
+        bar.update(bar.task_ids[0], completed=done)
+
+    try:
+        yield update
+    finally:
+        if bar:
+            bar.stop()

@@ -1,0 +1,100 @@
+"""The document reader that every command uses."""
+
+from collections.abc import Iterable, Iterator
+
+from msgspec import Struct
+
+from tokmill.data.background import ahead
+from tokmill.data.rows import Batch, read_batches
+from tokmill.data.sources import BLOCK_BYTES, InputFormat, PathLike, Reading, Source, find_sources
+from tokmill.errors import DataError
+
+MAX_EXAMPLES = 10
+
+
+class Tally(Struct):
+    """What has been read so far. It sees the batches in order, so it knows a bad row's line in its file."""
+
+    documents: int = 0
+    stored_bytes: int = 0
+    skipped_rows: int = 0
+    skipped_examples: tuple[str, ...] = ()
+    line: int = 0
+
+    def add(self, batch: Batch, skip_bad_rows: bool) -> None:
+        if batch.starts_file:
+            self.line = 0
+        for row in batch.bad_rows[: MAX_EXAMPLES - len(self.skipped_examples)]:
+            fault = f"{batch.source.name}, {row.unit} {self.line + row.number}: {row.cause}"
+            if not skip_bad_rows:
+                raise DataError(f"{fault} (--skip-bad-rows goes on without such rows)")
+            self.skipped_examples += (fault,)
+        self.documents += len(batch.texts)
+        self.stored_bytes += batch.stored_bytes
+        self.skipped_rows += len(batch.bad_rows)
+        self.line += batch.lines
+
+
+class Documents:
+    """The documents in files and folders, in order. Iterating gives each as a `str`.
+
+    A text file is one document, or with `lines` one for each line that is not blank. JSON Lines, CSV and
+    Parquet give one for each row, from `field`. A file's name tells its format, unless `input_format` does.
+    "-" is standard input. A bad row raises `DataError`, or with `skip_bad_rows` is counted in `tally`.
+    """
+
+    def __init__(
+        self,
+        paths: PathLike | Iterable[PathLike],
+        *,
+        field: str = "text",
+        lines: bool = False,
+        encoding: str = "utf-8",
+        input_format: InputFormat | None = None,
+        skip_bad_rows: bool = False,
+    ) -> None:
+        self.reading = Reading(
+            field=field, lines=lines, encoding=encoding, input_format=input_format, skip_bad_rows=skip_bad_rows
+        )
+        self.sources = find_sources(paths)
+        self.tally = Tally()
+
+    def __iter__(self) -> Iterator[str]:
+        for texts in self.batches():
+            yield from map(bytes.decode, texts)
+
+    def batches(self) -> Iterator[list[bytes]]:
+        """Yields a few megabytes of UTF-8 documents at a time, ready for `encode_flat`."""
+        return map(texts_of, self.groups())
+
+    def groups(self) -> Iterator[list[Batch]]:
+        """As `batches`, but keeps apart what came from different files."""
+        self.tally = Tally()
+        for group in ahead(read_groups(self.sources, self.reading)):
+            for batch in group:
+                self.tally.add(batch, self.reading.skip_bad_rows)
+            yield group
+
+
+def read_groups(sources: Iterable[Source], reading: Reading) -> Iterator[list[Batch]]:
+    """Gathers the batches of small files, so that every call of the engine has work for all its threads."""
+    group: list[Batch] = []
+    size = 0
+    try:
+        for source in sources:
+            for batch in read_batches(source, reading):
+                group.append(batch)
+                size += max(batch.text_bytes + 64 * (len(batch.texts) + len(batch.bad_rows)), batch.stored_bytes)
+                if size >= BLOCK_BYTES // 2:
+                    yield group
+                    group, size = [], 0
+    except DataError:
+        # A bad row in the group comes earlier in the input, so it is the one to report.
+        yield group
+        raise
+    if group:
+        yield group
+
+
+def texts_of(group: list[Batch]) -> list[bytes]:
+    return [text for batch in group for text in batch.texts]

@@ -1,0 +1,80 @@
+"""Loops over the `(ids, starts)` of `encode_flat` that NumPy would need several passes for."""
+
+# mypy: ignore-errors
+import cython
+from cython.cimports.cpython.bytes import PyBytes_FromStringAndSize
+from cython.cimports.libc.string import memcpy
+
+
+def frame(
+    ids: cython.const[cython.uchar][::1], starts: cython.const[cython.longlong][::1], before: bytes, after: bytes
+) -> bytes:
+    """Puts `before` and `after` around each document. Everything here is in bytes, `starts` too."""
+    documents: cython.Py_ssize_t = len(starts) - 1
+    head: cython.p_char = before
+    tail: cython.p_char = after
+    head_size: cython.Py_ssize_t = len(before)
+    tail_size: cython.Py_ssize_t = len(after)
+    framed: bytes = PyBytes_FromStringAndSize(cython.NULL, len(ids) + documents * (head_size + tail_size))
+    out: cython.p_char = framed
+    index: cython.Py_ssize_t
+    with cython.nogil:
+        for index in range(documents):
+            size: cython.Py_ssize_t = starts[index + 1] - starts[index]
+            memcpy(out, head, head_size)
+            if size:
+                memcpy(out + head_size, cython.address(ids[starts[index]]), size)
+            memcpy(out + head_size + size, tail, tail_size)
+            out += head_size + size + tail_size
+    return framed
+
+
+def json_lines(ids: cython.const[cython.uint][::1], starts: cython.const[cython.longlong][::1]) -> bytes:
+    """Writes each document's ids as a JSON array on a line, spaced as `json.dumps` does."""
+    documents: cython.Py_ssize_t = len(starts) - 1
+    size: cython.Py_ssize_t = 0
+    index: cython.Py_ssize_t
+    at: cython.Py_ssize_t
+    with cython.nogil:
+        for at in range(ids.shape[0]):
+            size += count_digits(ids[at]) + 2
+        for index in range(documents):
+            size += 1 if starts[index + 1] > starts[index] else 3
+    lines: bytes = PyBytes_FromStringAndSize(cython.NULL, size)
+    out: cython.p_char = lines
+    with cython.nogil:
+        for index in range(documents):
+            out[0] = ord("[")
+            out += 1
+            for at in range(starts[index], starts[index + 1]):
+                out = write_number(out, ids[at])
+                memcpy(out, b", ", 2)
+                out += 2
+            if starts[index + 1] > starts[index]:
+                out -= 2
+            memcpy(out, b"]\n", 2)
+            out += 2
+    return lines
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def count_digits(number: cython.uint) -> cython.int:
+    """Ids are below 2 ** 24, so they have at most eight."""
+    low: cython.int = (number >= 10) + (number >= 100) + (number >= 1000) + (number >= 10_000)
+    return 1 + low + (number >= 100_000) + (number >= 1_000_000) + (number >= 10_000_000)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def write_number(out: cython.p_char, number: cython.uint) -> cython.p_char:
+    digits: cython.int = count_digits(number)
+    place: cython.int
+    for place in range(digits - 1, -1, -1):
+        out[place] = ord("0") + number % 10
+        number //= 10
+    return out + digits

@@ -1,0 +1,332 @@
+"""Checks UTF-8 and takes one field out of JSON Lines, without the GIL and without building a `str`.
+
+A JSON library spends about as long on a row as the engine spends encoding it. This scanner only ever says
+"here is the text" or "I don't know": whatever it does not accept goes to the standard parser.
+
+Every block ends in a line feed, which no token can contain, so a scan stops there with no bounds check.
+A function that skips something returns the place after it, or NULL.
+"""
+
+# mypy: ignore-errors
+import cython
+from cython.cimports.libc.stdlib import free, malloc
+from cython.cimports.libc.string import memchr, memcmp, memcpy, strchr
+
+Place = cython.typedef(cython.p_uchar)
+Word = cython.typedef(cython.ulonglong)
+# Each string is unescaped at `out` and leaves its `length`; `out` moves on only past the wanted one.
+Scan = cython.struct(end=Place, out=Place, length=cython.Py_ssize_t, field=Place, width=cython.Py_ssize_t)
+
+MAX_DEPTH = cython.declare(cython.int, 64)
+ESCAPES = cython.declare(cython.p_char, b'"\\/bfnrt')
+ESCAPED = cython.declare(cython.p_char, b'"\\/\b\f\n\r\t')
+
+
+def is_utf8(text: bytes) -> bool:
+    at: Place = text
+    end: Place = at + len(text)
+    with cython.nogil:
+        while at and at < end:
+            if end - at >= 8 and not load_word(at) & repeated(0x80):
+                at += 8
+            else:
+                # The zero byte that ends every `bytes` object stops a character that is cut short.
+                at = at + 1 if at[0] < 0x80 else skip_character(at)
+    return at != cython.NULL
+
+
+def field_of_lines(block: bytes, field: bytes) -> list[bytes | None]:
+    """Gives each line's string under the key `field`, or None for a line that needs a closer look."""
+    if not block.endswith(b"\n"):
+        raise ValueError("a block must end in a line feed")
+    at: Place = block
+    scan: Scan = Scan(at + len(block), cython.NULL, 0, field, len(field))
+    lines: cython.Py_ssize_t = count_lines(at, scan.end)
+    line: cython.Py_ssize_t
+    # Unescaping never makes a string longer, so the texts fit in the size of the block.
+    lengths = cython.cast(cython.p_Py_ssize_t, malloc(lines * cython.sizeof(cython.Py_ssize_t) + len(block)))
+    if not lengths:
+        raise MemoryError
+    text: Place = cython.cast(Place, lengths + lines)
+    scan.out = text
+    try:
+        with cython.nogil:
+            for line in range(lines):
+                row_start: Place = scan.out
+                after: Place = read_row(at, cython.address(scan))
+                lengths[line] = scan.out - row_start if after else -1
+                if not after:
+                    scan.out = row_start
+                at = after if after else next_line(at, scan.end)
+        texts: list = [None] * lines
+        for line in range(lines):
+            if lengths[line] >= 0:
+                texts[line] = text[: lengths[line]]
+                text += lengths[line]
+        return texts
+    finally:
+        free(lengths)
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def next_line(at: Place, end: Place) -> Place:
+    return cython.cast(Place, memchr(at, ord("\n"), end - at)) + 1
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def count_lines(at: Place, end: Place) -> cython.Py_ssize_t:
+    lines: cython.Py_ssize_t = 0
+    while at < end:
+        at = next_line(at, end)
+        lines += 1
+    return lines
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def read_row(at: Place, scan: cython.pointer[Scan]) -> Place:
+    """Accepts a line that is one object in which the field occurs once, as a string."""
+    found: cython.int = 0
+    at = skip_spaces(at)
+    if at[0] != ord("{"):
+        return cython.NULL
+    while True:
+        at = read_key(at + 1, scan)
+        if not at:
+            return cython.NULL
+        wanted: cython.bint = scan.length == scan.width and memcmp(scan.out, scan.field, scan.width) == 0
+        at = read_string(at, scan) if wanted else skip_value(at, scan, 0)
+        if not at:
+            return cython.NULL
+        if wanted:
+            scan.out += scan.length
+            found += 1
+        at = skip_spaces(at)
+        if at[0] != ord(","):
+            break
+    if at[0] != ord("}") or found != 1:
+        return cython.NULL
+    at = skip_spaces(at + 1)
+    return at + 1 if at[0] == ord("\n") else cython.NULL
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def read_key(at: Place, scan: cython.pointer[Scan]) -> Place:
+    at = read_string(skip_spaces(at), scan)
+    if not at:
+        return cython.NULL
+    at = skip_spaces(at)
+    return skip_spaces(at + 1) if at[0] == ord(":") else cython.NULL
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def skip_value(at: Place, scan: cython.pointer[Scan], depth: cython.int) -> Place:
+    if at[0] == ord('"'):
+        return read_string(at, scan)
+    if at[0] == ord("t"):
+        return skip_literal(at, b"true")
+    if at[0] == ord("f"):
+        return skip_literal(at, b"false")
+    if at[0] == ord("n"):
+        return skip_literal(at, b"null")
+    if at[0] != ord("{") and at[0] != ord("["):
+        return skip_number(at)
+    closer: cython.uchar = ord("}") if at[0] == ord("{") else ord("]")
+    if skip_spaces(at + 1)[0] == closer:
+        return skip_spaces(at + 1) + 1
+    while depth < MAX_DEPTH:
+        at = read_key(at + 1, scan) if closer == ord("}") else skip_spaces(at + 1)
+        if at:
+            at = skip_value(at, scan, depth + 1)
+        if not at:
+            break
+        at = skip_spaces(at)
+        if at[0] != ord(","):
+            return at + 1 if at[0] == closer else cython.NULL
+    return cython.NULL
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def skip_literal(at: Place, literal: cython.p_char) -> Place:
+    while literal[0] and at[0] == literal[0]:
+        at += 1
+        literal += 1
+    return cython.NULL if literal[0] else at
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def skip_number(at: Place) -> Place:
+    at += at[0] == ord("-")
+    at = at + 1 if at[0] == ord("0") else skip_digits(at)
+    if at and at[0] == ord("."):
+        at = skip_digits(at + 1)
+    if at and at[0] in b"eE":
+        at = skip_digits(at + 2 if at[1] in b"+-" else at + 1)
+    return at
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def skip_digits(start: Place) -> Place:
+    at: Place = start
+    while ord("0") <= at[0] <= ord("9"):
+        at += 1
+    return at if at > start else cython.NULL
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def skip_spaces(at: Place) -> Place:
+    while at[0] in b" \t":
+        at += 1
+    return at
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def read_string(at: Place, scan: cython.pointer[Scan]) -> Place:
+    if at[0] != ord('"'):
+        return cython.NULL
+    at += 1
+    out: Place = scan.out
+    end: Place = scan.end
+    while True:
+        while end - at >= 8:
+            memcpy(out, at, 8)
+            marks: Word = unusual_bytes(load_word(at))
+            if marks:
+                # The lowest mark is a power of two, so the product shifts that byte's index to the top.
+                plain: Word = (((marks & -marks) >> 7) * cython.cast(Word, 0x0001020304050607)) >> 56
+                at += plain
+                out += plain
+                break
+            at += 8
+            out += 8
+        if at[0] == ord("\\"):
+            at = unescape(at + 1, cython.address(out))
+            if not at:
+                return cython.NULL
+        elif at[0] == ord('"'):
+            scan.length = out - scan.out
+            return at + 1
+        elif at[0] < 0x20:
+            return cython.NULL
+        else:
+            after: Place = at + 1 if at[0] < 0x80 else at
+            while after and after[0] >= 0x80:
+                after = skip_character(after)
+            if not after:
+                return cython.NULL
+            memcpy(out, at, after - at)
+            out += after - at
+            at = after
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def unescape(at: Place, out: cython.pointer[Place]) -> Place:
+    if at[0] != ord("u"):
+        known: cython.p_char = strchr(ESCAPES, at[0]) if at[0] else cython.NULL
+        if not known:
+            return cython.NULL
+        out[0][0] = ESCAPED[known - ESCAPES]
+        out[0] += 1
+        return at + 1
+    code: cython.int = read_hex(at + 1)
+    if 0xD800 <= code < 0xDC00 and at[5] == ord("\\") and at[6] == ord("u"):
+        low: cython.int = read_hex(at + 7)
+        code = 0x10000 + ((code - 0xD800) << 10) + (low - 0xDC00) if 0xDC00 <= low < 0xE000 else -1
+        at += 6
+    if code < 0 or 0xD800 <= code < 0xE000:
+        return cython.NULL
+    tail: cython.int = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000)
+    index: cython.int
+    for index in range(tail, 0, -1):
+        out[0][index] = 0x80 | code & 0x3F
+        code >>= 6
+    out[0][0] = code | (0xFF80 >> tail if tail else 0)
+    out[0] += tail + 1
+    return at + 5
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def read_hex(at: Place) -> cython.int:
+    code: cython.int = 0
+    index: cython.int
+    for index in range(4):
+        if not (ord("0") <= at[index] <= ord("9") or ord("a") <= at[index] | 0x20 <= ord("f")):
+            return -1
+        code = code * 16 + (at[index] & 15) + 9 * (at[index] >> 6)
+    return code
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def skip_character(at: Place) -> Place:
+    """Skips a character of two to four bytes, refusing overlong forms, surrogates and codes past 10FFFF."""
+    lead: cython.uchar = at[0]
+    if lead < 0xC2 or lead > 0xF4 or at[1] & 0xC0 != 0x80:
+        return cython.NULL
+    if lead < 0xE0:
+        return at + 2
+    if at[2] & 0xC0 != 0x80 or lead == (0xE0 if at[1] < 0xA0 else 0xED):
+        return cython.NULL
+    if lead < 0xF0:
+        return at + 3
+    if at[3] & 0xC0 != 0x80 or lead == (0xF0 if at[1] < 0x90 else 0xF4):
+        return cython.NULL
+    return at + 4
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def unusual_bytes(word: Word) -> Word:
+    """Sets the high bit of the first quote, backslash, control or non-ASCII byte, and of none before it."""
+    quotes: Word = (word ^ repeated(ord('"'))) - repeated(1)
+    backslashes: Word = (word ^ repeated(ord("\\"))) - repeated(1)
+    return (quotes | backslashes | (word - repeated(0x20)) | word) & repeated(0x80)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def repeated(byte: Word) -> Word:
+    return byte * cython.cast(Word, 0x0101010101010101)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def load_word(at: Place) -> Word:
+    """Reads eight bytes with the first one lowest, on any machine. Compilers make one load of it."""
+    low: cython.uint = at[0] | at[1] << 8 | at[2] << 16 | cython.cast(cython.uint, at[3]) << 24
+    high: cython.uint = at[4] | at[5] << 8 | at[6] << 16 | cython.cast(cython.uint, at[7]) << 24
+    return cython.cast(Word, high) << 32 | low
