@@ -26,7 +26,9 @@ else:
     from backports import zstd
 
 TEXTS = ["Hello wörld", 'two\nlines, "quoted"', "  indented; 日本語 🙂", "\u2028\x0c\x85 stay"]
-JSONL = "".join(json.dumps({"id": n, "text": text}, ensure_ascii=False) + "\n" for n, text in enumerate(TEXTS))
+JSONL = "".join(
+    json.dumps({"id": n, "text": text}, ensure_ascii=False) + "\n" for n, text in enumerate(TEXTS)
+)
 quick = settings(derandomize=True, deadline=None, max_examples=300)
 
 
@@ -54,8 +56,14 @@ SAVED = {
     "crlf": lambda text: (text.replace("\n", "\r\n").encode(), {}),
     "cr": lambda text: (text.replace("\n", "\r").encode(), {}),
     "utf-16": lambda text: (text.replace("\n", "\r\n").encode("utf-16"), {"encoding": "utf-16"}),
-    "gzip in two members": lambda text: (gzip.compress(text[:9].encode()) + gzip.compress(text[9:].encode()), {}),
-    "zstd in two frames": lambda text: (zstd.compress(text[:9].encode()) + zstd.compress(text[9:].encode()), {}),
+    "gzip in two members": lambda text: (
+        gzip.compress(text[:9].encode()) + gzip.compress(text[9:].encode()),
+        {},
+    ),
+    "zstd in two frames": lambda text: (
+        zstd.compress(text[:9].encode()) + zstd.compress(text[9:].encode()),
+        {},
+    ),
     "xz": lambda text: (lzma.compress(text.encode()), {}),
     "bz2": lambda text: (bz2.compress(text.encode()), {}),
 }
@@ -137,7 +145,9 @@ def test_a_bad_row_stops_or_is_skipped(read, row, cause):
 
 
 def test_rare_but_good_rows(read):
-    content = '{"score": NaN, "text": "a"}\n\ufeff{"text": "b"}\n{"title": "\\ud83d", "text": "c"}\n{"text": ""}'
+    content = (
+        '{"score": NaN, "text": "a"}\n\ufeff{"text": "b"}\n{"title": "\\ud83d", "text": "c"}\n{"text": ""}'
+    )
     assert read("a.jsonl", content) == ["a", "b", "c", ""]
 
 
@@ -153,8 +163,18 @@ def test_rare_but_good_rows(read):
         ("a.csv", "id;body\n", {}, "line 1: .*no field 'text', only 'id', 'body'"),
         ("a.csv", "text,text\n", {}, "2 columns named"),
         ("a.csv", as_csv().encode("utf-16"), {}, "not UTF-8"),
-        ("a.jsonl.gz", gzip.compress(JSONL.encode())[:-12], {"skip_bad_rows": True}, "cannot be read to its end"),
-        ("a.jsonl.zst", zstd.compress(JSONL.encode())[:-3], {"skip_bad_rows": True}, "cannot be read to its end"),
+        (
+            "a.jsonl.gz",
+            gzip.compress(JSONL.encode())[:-12],
+            {"skip_bad_rows": True},
+            "cannot be read to its end",
+        ),
+        (
+            "a.jsonl.zst",
+            zstd.compress(JSONL.encode())[:-3],
+            {"skip_bad_rows": True},
+            "cannot be read to its end",
+        ),
         ("a.parquet", b"PAR1 cut", {}, "not a whole Parquet file"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -218,7 +238,8 @@ def test_the_scanner_reads_what_json_writes(text, before, after, escaped, field)
 
 
 def test_the_scanner_agrees_with_json_on_every_small_damage():
-    row = '{"a":[-1.5e+3,true,{"text":null}], "text":"é\\n\\u00e9\\ud83d\\ude42 日本 🙂 plain words","b":0}'.encode()
+    row = '{"a":[-1.5e+3,true,{"text":null}],"text":"é\\n\\u00e9\\ud83d\\ude42 日🙂 plain text","b":0}'
+    row = row.encode()
     lines = [row[:at] + rest for at in range(len(row)) for rest in (b"", row[at + 1 :])]
     for byte in (bytes([value]) for value in range(256) if value not in b"\r\n"):
         lines += [row[:at] + byte + row[at + gap :] for at in range(len(row)) for gap in (0, 1)]
@@ -233,5 +254,11 @@ def test_the_scanner_agrees_with_json_on_every_small_damage():
 def test_utf8_check_agrees_with_python():
     edges = [0x00, 0x7F, 0x80, 0x8F, 0x90, 0x9F, 0xA0, 0xBF, 0xC0]
     for start in (bytes([lead, second]) for lead in range(0x7F, 0x100) for second in edges):
-        for text in (start[:1], start, start + b"\x80", start + b"\x80\xbf", b"1234567" + start + b"\x80 and on"):
+        for text in (
+            start[:1],
+            start,
+            start + b"\x80",
+            start + b"\x80\xbf",
+            b"1234567" + start + b"\x80 and on",
+        ):
             assert is_utf8(text) == (text.decode(errors="ignore").encode() == text), text

@@ -51,7 +51,9 @@ def count(
         size = total_size(documents.sources)
         for group in documents.groups():
             texts = texts_of(group)
-            counts = iter(tokenizer.count(texts, add_special_tokens=special_tokens, split_special_tokens=split))
+            counts = iter(
+                tokenizer.count(texts, add_special_tokens=special_tokens, split_special_tokens=split)
+            )
             for batch in group:
                 files[batch.source].tokens += sum(islice(counts, len(batch.texts)))
                 files[batch.source].documents += len(batch.texts)
@@ -60,7 +62,12 @@ def count(
     total = FileCount("total", sum(row.tokens for row in rows), documents.tally.documents)
     if json:
         skipped = documents.tally.skipped_rows
-        result = {"tokens": total.tokens, "documents": total.documents, "skipped_rows": skipped, "files": rows}
+        result = {
+            "tokens": total.tokens,
+            "documents": total.documents,
+            "skipped_rows": skipped,
+            "files": rows,
+        }
         write(msgspec.json.encode(result).decode())
         return
     width = max(len(str(total.tokens)), len("tokens"))

@@ -54,7 +54,11 @@ class Documents:
         skip_bad_rows: bool = False,
     ) -> None:
         self.reading = Reading(
-            field=field, lines=lines, encoding=encoding, input_format=input_format, skip_bad_rows=skip_bad_rows
+            field=field,
+            lines=lines,
+            encoding=encoding,
+            input_format=input_format,
+            skip_bad_rows=skip_bad_rows,
         )
         self.sources = find_sources(paths)
         self.tally = Tally()
@@ -84,7 +88,9 @@ def read_groups(sources: Iterable[Source], reading: Reading) -> Iterator[list[Ba
         for source in sources:
             for batch in read_batches(source, reading):
                 group.append(batch)
-                size += max(batch.text_bytes + 64 * (len(batch.texts) + len(batch.bad_rows)), batch.stored_bytes)
+                size += max(
+                    batch.text_bytes + 64 * (len(batch.texts) + len(batch.bad_rows)), batch.stored_bytes
+                )
                 if size >= BLOCK_BYTES // 2:
                     yield group
                     group, size = [], 0

@@ -7,7 +7,10 @@ from cython.cimports.libc.string import memcpy
 
 
 def frame(
-    ids: cython.const[cython.uchar][::1], starts: cython.const[cython.longlong][::1], before: bytes, after: bytes
+    ids: cython.const[cython.uchar][::1],
+    starts: cython.const[cython.longlong][::1],
+    before: bytes,
+    after: bytes,
 ) -> bytes:
     """Puts `before` and `after` around each document. Everything here is in bytes, `starts` too."""
     documents: cython.Py_ssize_t = len(starts) - 1

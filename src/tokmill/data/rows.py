@@ -76,7 +76,7 @@ def _lines(opened: Opened) -> Iterator[Batch]:
 def _json_lines(opened: Opened) -> Iterator[Batch]:
     field = opened.reading.field
     for block in opened.blocks():
-        texts = field_of_lines(block if block.endswith(b"\n") else block + b"\n", field.encode())
+        texts: list[Any] = field_of_lines(block if block.endswith(b"\n") else block + b"\n", field.encode())
         batch = Batch(opened.source, texts, [], len(texts))
         if None in texts:
             batch.texts = []
@@ -165,7 +165,7 @@ def _csv(opened: Opened) -> Iterator[Batch]:
 
 
 def _csv_layout(header: str, opened: Opened, number: int) -> tuple[dict[str, Any], int, int]:
-    """Takes the separator under which the header has the field. Gives the dialect, its column and the width."""
+    """Takes the separator under which the header has the field. Gives the dialect, column and width."""
     import csv
 
     field, place = opened.reading.field, f"{opened.source.name}, line {number}"

@@ -88,8 +88,8 @@ def find_sources(paths: PathLike | Iterable[PathLike], leave_out: PathLike | Non
     """Keeps the order of `paths`. A folder gives its files at every depth by name, without hidden ones."""
     closed = {os.path.realpath(leave_out)} if leave_out else set()
     sources = []
-    for path in map(os.fspath, [paths] if isinstance(paths, str | os.PathLike) else paths):
-        found = [Source("-", None)] if path == "-" else list(_walk(path, closed))
+    for path in [paths] if isinstance(paths, str | os.PathLike) else paths:
+        found = [Source("-", None)] if os.fspath(path) == "-" else list(_walk(os.fspath(path), closed))
         if not found:
             raise DataError(f"{path}: the folder holds no input files")
         sources += found
@@ -138,7 +138,7 @@ class Opened:
             self._first = self._read_block()
 
     def _looks_like_rows(self) -> bool:
-        """A pipe or a name such as part-0001 does not tell its format, but a first row with the field does."""
+        """A pipe or a name such as part-0001 tells no format, but a first row with the field does."""
         if not self._first.startswith(b"{"):
             return False
         import json
