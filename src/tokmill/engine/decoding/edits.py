@@ -117,8 +117,8 @@ class Trim(Edit):
     """Removes a character up to `start` times from the start and `stop` times from the end."""
 
     character: str
-    start: object
-    stop: object
+    start: Any
+    stop: Any
     held: str
 
     def __init__(self, character: str, start: int, stop: int) -> None:
@@ -159,7 +159,7 @@ class Trim(Edit):
 class Space(Edit):
     """Puts a space before a token, unless it has the prefix that continues a word. Never fed in parts."""
 
-    prefix: object
+    prefix: Any
 
     def __init__(self, prefix: str | None) -> None:
         self.prefix = prefix
@@ -176,7 +176,7 @@ class Space(Edit):
 class Whole(Edit):
     """Any function of the text. Its last character may change its first, so nothing is final early."""
 
-    function: object
+    function: Any
     held: list
 
     def __init__(self, function: Callable[[str], str]) -> None:

@@ -18,14 +18,14 @@ class Stream:
     one sequence; open one for each.
     """
 
-    table: object
-    skip_special: object
+    table: Any
+    skip_special: Any
     # Set where the table's pieces do not apply.
-    run: object
+    run: Any
     marks_last: cython.bint
     errors: bytes
     # None where the joined text has no edits.
-    feed_edits: object
+    feed_edits: Any
 
     started: cython.bint
     finished: cython.bint

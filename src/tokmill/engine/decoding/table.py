@@ -76,7 +76,7 @@ class Table:
     entries: cython.pointer[Entry]
     pieces: bytes
     edit_by_position: list
-    spell: object
+    spell: Any
     errors: bytes
     marks_first: cython.bint
     marks_last: cython.bint
@@ -136,7 +136,7 @@ class Table:
         """The bytes of an id that has text, in that position."""
         if (first and self.marks_first) or (last and self.marks_last):
             return self.spell(self.edit_by_position[2 * first + last](self.tokens[token_id]))
-        entry: Entry = self.entries[min(token_id, self.bound)]
+        entry = self.entries[min(token_id, self.bound)]
         return cython.cast(cython.p_char, self.pieces)[entry.start : entry.start + entry.size]
 
     def tokens_of(self, ids: Any, skip_special: cython.bint) -> list:
@@ -186,7 +186,7 @@ class Table:
     @cython.cfunc
     def read_buffer(self, ids: Any, skipped: uint8_t, row: Row) -> cython.bint:
         """Reads one dimension of integers in this machine's byte order, and nothing else."""
-        view = cython.declare(Py_buffer)
+        view = cython.declare(cython.Py_buffer)
         PyObject_GetBuffer(ids, cython.address(view), PyBUF_RECORDS_RO)
         try:
             code: bytes = cython.cast(bytes, view.format).lstrip(_BYTE_ORDERS)
@@ -197,10 +197,10 @@ class Table:
             row.reserve(view.shape[0])
             count: cython.Py_ssize_t = 0
             size: cython.Py_ssize_t = 0
+            items = cython.cast(cython.p_char, view.buf)
+            at: cython.Py_ssize_t
             for at in range(view.shape[0]):
-                token_id = integer_at(
-                    cython.cast(cython.p_char, view.buf) + at * stride, view.itemsize, signed
-                )
+                token_id: int64_t = integer_at(items + at * stride, view.itemsize, signed)
                 if self.keeps(token_id, skipped):
                     row.ids[count] = token_id
                     count += 1
@@ -234,7 +234,7 @@ class Table:
 @cython.exceptval(check=False)
 def integer_at(place: cython.p_char, width: cython.Py_ssize_t, signed: cython.bint) -> int64_t:
     """An unsigned value too large for its signed twin comes back positive, and so past the vocabulary."""
-    value: int64_t
+    value = cython.declare(int64_t)
     if width == 8:
         memcpy(cython.address(value), place, 8)
     elif width == 4:
@@ -262,7 +262,7 @@ def copy_pieces(
     out: cython.p_char,
 ) -> cython.p_char:
     for at in range(count):
-        entry: Entry = entries[ids[at]]
+        entry = entries[ids[at]]
         if entry.size <= 16:
             memcpy(out, pieces + entry.start, 16)
         else:
