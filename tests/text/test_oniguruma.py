@@ -186,6 +186,7 @@ def test_property_synonyms_match_as_in_tokenizers():
         ("(a*)*", "may be empty"),
         (r"\1(a)", "backreference"),
         ("(?<=a++)b", "lookbehind"),
+        (r"(?<!\ba?)", "lookbehind"),
         ("(a", "unfinished"),
         ("[a", "unfinished"),
         ("a\\", "unfinished"),

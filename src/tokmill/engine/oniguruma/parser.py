@@ -16,6 +16,7 @@ from tokmill.engine.oniguruma.tree import (
     Sequence,
     may_be_empty,
     unrolled_size,
+    walk,
 )
 from tokmill.engine.unicode import Ranges
 from tokmill.errors import LoadError
@@ -235,6 +236,9 @@ class _Parser:
             self.looking_behind = outside or "<" in kind
             body = self.group_body(flags)
             self.looking_behind = outside
+            # Oniguruma's own answers for these depend on how it happens to optimize them.
+            if "<" in kind and may_be_empty(body) and any(isinstance(part, Repeat) for part in walk(body)):
+                self.refuse("a lookbehind with a quantifier that may be empty")
             return Group(kind, body)
         if opener := self.accept("?<", "?'"):
             return self.capture(self.take_until(">" if opener == "?<" else "'"), flags)
