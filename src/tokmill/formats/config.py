@@ -46,11 +46,11 @@ _TYPES: dict[str, Any] = {
     "sp_model_kwargs": dict[str, Any],
     "vocab_size": int,
 }
-# Keys that describe the machine or the library that saved the folder. Paths among them are never opened.
+# Keys about the machine, the user or the library that saved the folder. Paths among them are never opened.
 _STALE = (
     "_commit_hash _from_auto _from_pipeline auto_map backend fast_tokenizer_files files_loaded from_slow "
     "full_tokenizer_file is_local local_files_only merges_file name_or_path normalizer_file "
-    "special_tokens_map_file tokenizer_file vocab_file"
+    "special_tokens_map_file token tokenizer_file use_auth_token vocab_file"
 )
 # Keys that are kept as they are, for the tokenizer's attributes and for saving.
 _KEPT = (
@@ -95,7 +95,7 @@ def cleaned(config: dict[str, Any]) -> dict[str, Any]:
             continue
         if key in _TYPES:
             config[key] = _typed(key, value, _TYPES[key])
-        elif key in ROLES or (key.endswith("_token") and not isinstance(value, int | float | list)):
+        elif key in ROLES or (key.endswith("_token") and _is_token(value)):
             config[key] = _token(key, value)
         elif key == "added_tokens_decoder":
             if not isinstance(value, dict):
@@ -205,6 +205,14 @@ def _chat_templates(folder: Folder) -> dict[str, Any]:
 
 def _role(name: str) -> str:
     return name if name.endswith("_token") else f"{name}_token"
+
+
+def _is_token(value: Any) -> bool:
+    return (
+        isinstance(value, str)
+        or hasattr(value, "content")
+        or (isinstance(value, dict) and "content" in value)
+    )
 
 
 def _token(key: str, value: Any) -> Token:

@@ -18,6 +18,8 @@ class Layout(Struct, frozen=True):
     before: tuple[str, ...] = ()
     skip: int = 0
     after: tuple[str, ...] = ()
+    # Whether the class's default extra special tokens are listed after the model's control pieces.
+    keeps_extras: bool = True
 
 
 class Family(Struct, frozen=True):
@@ -138,6 +140,10 @@ _BERT = Family(
     ),
     _BERT_TEMPLATE,
 )
+# transformers 5 saves these with do_lower_case off, and lowercases all the same.
+_DPR = replace(
+    _BERT, defaults={key: value for key, value in _BERT.defaults.items() if key != "do_lower_case"}
+)
 _GPT2 = Family(_GPT_ROLES | _NO_PREFIX, _byte_level())
 _ROBERTA = Family(
     _FAIRSEQ_ROLES | _MASK | _NO_PREFIX | {"trim_offsets": True}, _byte_level(), _ROBERTA_TEMPLATE, "roberta"
@@ -179,7 +185,6 @@ _ALBERT = Family(
     template=_BERT_TEMPLATE,
     prepare=_QUOTES,
 )
-_DPR = _with(_BERT, {"do_lower_case": False})
 
 # By class name, less its "Tokenizer" or "TokenizerFast".
 FAMILIES: dict[str, Family] = {
@@ -214,7 +219,7 @@ FAMILIES: dict[str, Family] = {
         | _PREFIX
         | {"extra_special_tokens": _CAMEMBERT_SPARES},
         template=_XLM_R_TEMPLATE,
-        layout=Layout(("<s>NOTUSED", "<pad>", "</s>NOTUSED", "<unk>", "<unk>NOTUSED"), 1, ("<mask>",)),
+        layout=Layout(("<s>NOTUSED", "<pad>", "</s>NOTUSED", "<unk>", "<unk>NOTUSED"), 1, ("<mask>",), False),
     ),
     "CLIP": Family(
         _roles(bos="<|startoftext|>", eos=_END, unk=_END, pad=_END),
@@ -257,14 +262,14 @@ FAMILIES: dict[str, Family] = {
         template=_BERT_TEMPLATE,
     ),
     "DistilBert": _with(_BERT, _WITHOUT_TYPES),
-    "Ergo": Family(_roles(bos="<bos>", eos="<ctrl100>", unk="<unk>", pad="<pad>") | _PAD_LEFT),
+    "Ergo": Family(_roles(bos="<bos>", eos="<ctrl100>", unk="<unk>", pad="<pad>") | _PAD_LEFT, layout=None),
     "Esmc": Family(
         _roles(
             bos="<cls>", eos="<eos>", unk="<unk>", pad="<pad>", cls="<cls>", mask="<mask>", chain_break="|"
         ),
         layout=None,
     ),
-    "FNet": _with(_ALBERT, {"model_input_names": ["input_ids", "token_type_ids"]}),
+    "FNet": Family({"model_input_names": ["input_ids", "token_type_ids"]}, layout=None),
     "Funnel": Family(
         _ANGLE_ROLES | _BERT_KEYS | {"clean_text": True},
         _BERT.blank,
@@ -310,7 +315,7 @@ FAMILIES: dict[str, Family] = {
     "Qwen2": _QWEN2,
     "Qwen3_5": replace(_QWEN2, blank=_qwen(r"[\p{L}\p{M}]", r"\p{M}")),
     "Reformer": Family(_roles(eos="</s>", unk="<unk>")),
-    "RemBert": _with(_ALBERT, {"do_lower_case": False, "keep_accents": True}),
+    "RemBert": _with(_ALBERT, {"do_lower_case": False, "keep_accents": True}, layout=None),
     "Siglip2": _with(_GEMMA, {"do_lower_case": True}, blank=None),
     "Tipsv2": Family(_roles(unk="<unk>", pad="<pad>") | {"do_lower_case": True, "model_max_length": 64}),
     "VideoPrism": replace(_T5, template=None, layout=None),
@@ -318,7 +323,7 @@ FAMILIES: dict[str, Family] = {
     "XGLM": Family(
         _FAIRSEQ_ROLES | _PREFIX | {"extra_special_tokens": _XGLM_SPARES},
         template=("eos_token A", "eos_token A eos_token eos_token B"),
-        layout=Layout(_FAIRSEQ, 3, _XGLM_SPARES),
+        layout=None,
     ),
     "XLMRoberta": _XLM_R,
     "XLNet": Family(
@@ -328,6 +333,7 @@ FAMILIES: dict[str, Family] = {
         | {"do_lower_case": False, "keep_accents": False}
         | {"extra_special_tokens": ("<eop>", "<eod>"), "pad_token_type_id": 3},
         template=("A sep_token cls_token:2", "A sep_token B:1 sep_token:1 cls_token:2"),
+        layout=Layout(keeps_extras=False),
         prepare=_QUOTES,
     ),
 }

@@ -5,7 +5,6 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from tokmill.errors import LoadError
 from tokmill.formats import languages, overrides
 from tokmill.formats.added_tokens import with_added_tokens
 from tokmill.formats.classes import checked_class, choose_class, may_have_wrong_mistral_pattern
@@ -22,31 +21,15 @@ from tokmill.formats.config import (
     with_defaults,
 )
 from tokmill.formats.families import GENERIC, Family, family_of
-from tokmill.formats.files import Folder, blaming, read_json
-from tokmill.formats.vocabularies import TOKENIZER_FILE, Vocabulary, class_by_files, read_vocabulary, role_of
+from tokmill.formats.files import blaming, read_json
+from tokmill.formats.locations import open_folder
+from tokmill.formats.vocabularies import TOKENIZER_FILE, Vocabulary, class_by_files, read_vocabulary
 from tokmill.spec import AddedToken, Pipeline, Settings, normalizers
 from tokmill.spec.models import Bytes
 
-_HUB_OPTIONS = ("revision", "token", "cache_dir", "force_download", "local_files_only", "offline")
 # Options that choose among transformers' implementations, or that it passes along from a model's loader.
 _IGNORED_OPTIONS = ("use_fast", "code_revision", "resume_download", "dtype", "torch_dtype", "device_map")
-
-
-class _Listed(Folder):
-    """Only the given files, each under the name that says what it is."""
-
-    def __init__(self, location: str, paths: dict[str, str]) -> None:
-        super().__init__(location)
-        self._paths = paths
-
-    def __contains__(self, name: str) -> bool:
-        return name in self._paths
-
-    def path(self, name: str) -> str:
-        return self._paths[name]
-
-    def names_in(self, subfolder: str) -> list[str]:
-        return []
+_UNSUPPORTED_OPTIONS = ("gguf_file", "mistral_format", "proxies", "tokenizer_type")
 
 
 def load(name_or_path: str | os.PathLike[str], **options: Any) -> tuple[Pipeline, Settings]:
@@ -57,9 +40,12 @@ def load(name_or_path: str | os.PathLike[str], **options: Any) -> tuple[Pipeline
     name = os.fspath(name_or_path)
     for key in _IGNORED_OPTIONS:
         options.pop(key, None)
+    for key in _UNSUPPORTED_OPTIONS:
+        if options.pop(key, None):
+            raise TypeError(f"from_pretrained() does not support {key}")
     wants_remote_code = bool(options.pop("trust_remote_code", False))
     given_model_config = options.pop("config", None)
-    folder = _open(name, options)
+    folder = open_folder(name, options)
 
     config_path = folder.path(CONFIG_FILE) if CONFIG_FILE in folder else folder.location
     saved = read_json(config_path) if CONFIG_FILE in folder else {}
@@ -91,41 +77,14 @@ def load(name_or_path: str | os.PathLike[str], **options: Any) -> tuple[Pipeline
         return _assembled(vocabulary, class_name, config, listed, name)
 
 
-def _open(name: str, options: dict[str, Any]) -> Folder:
-    """Takes its own options out of `options`."""
-    hub_options = {key: value for key in _HUB_OPTIONS if (value := options.pop(key, None)) is not None}
-    if (token := options.pop("use_auth_token", None)) is not None:
-        hub_options.setdefault("token", token)
-    subfolder = os.fspath(options.pop("subfolder", None) or "").strip("/")
-    path = os.path.expanduser(name)
-    if os.path.isdir(path):
-        path = os.path.join(path, subfolder) if subfolder else path
-        if not os.path.isdir(path):
-            raise LoadError(f"{path}: there is no such folder")
-        return Folder(path)
-    if os.path.lexists(path):
-        role, parent = role_of(path), os.path.dirname(path)
-        if role is None:
-            return Folder(parent or os.curdir)
-        merges = os.path.join(parent, os.path.basename(path).removesuffix("vocab.json") + "merges.txt")
-        return _Listed(path, {role: path} | ({"merges.txt": merges} if os.path.lexists(merges) else {}))
-    if name == "byt5":
-        options.setdefault("tokenizer_class", "ByT5Tokenizer")
-        return _Listed(name, {})
-    if not name or os.path.isabs(path) or name.startswith(".") or name.count("/") > 1:
-        raise LoadError(f"{name or repr(name)}: there is no such folder or file")
-    from tokmill.formats.hub import open_repository
-
-    return open_repository(name, subfolder, **hub_options)
-
-
 def _assembled(
     vocabulary: Vocabulary, class_name: str, given: dict[str, Any], listed: dict[int, str], name: str
 ) -> tuple[Pipeline, Settings]:
     family = family_of(class_name)
     config = with_defaults(given, family, vocabulary.defaults)
     if vocabulary.controls and EXTRA not in given:
-        config[EXTRA] = [*vocabulary.controls, *config.get(EXTRA, ())]
+        extras = config.get(EXTRA, []) if family.layout and family.layout.keeps_extras else []
+        config[EXTRA] = vocabulary.controls + extras
     if family.template or family.languages:
         config = {key: value for key, value in config.items() if key not in ENDS}
     elif vocabulary.is_complete:

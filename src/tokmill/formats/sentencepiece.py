@@ -15,6 +15,7 @@ from tokmill.spec.models import BPE, Unigram
 NORMAL, UNKNOWN, CONTROL, USER_DEFINED, UNUSED, BYTE = range(1, 7)
 _UNIGRAM, _BPE = 1, 2
 _LONGEST_PIECE = 8000
+_ALL_SPACES = 1 << 20
 
 # A piece's text, score and type.
 Piece = tuple[str, float, int]
@@ -222,7 +223,9 @@ class SentencePieceModel:
     def _decoders(self, scheme: PrependScheme) -> tuple[decoders.Decoder, ...]:
         steps: list[decoders.Decoder] = [decoders.Replace(Pattern("▁"), " "), decoders.Fuse()]
         flags = self._proto.normalizer
-        if (flags.add_dummy_prefix and scheme != "never") or flags.remove_extra_whitespaces:
+        if flags.remove_extra_whitespaces:
+            steps.append(decoders.Strip(" ", _ALL_SPACES, 0))
+        elif flags.add_dummy_prefix and scheme != "never":
             steps.append(decoders.Strip(" ", 1, 0))
         return tuple(steps)
 

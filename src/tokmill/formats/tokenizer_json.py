@@ -116,7 +116,8 @@ def serialize(pipeline: Pipeline) -> bytes:
     for name in ("ranks", "atoms", "hidden_ids", "sampling_alpha"):
         if fields.get(name) in (None, ()):
             fields.pop(name, None)
-    if isinstance(model, models.BPE):
+    if isinstance(model, models.BPE) and len(set(map(type, model.merges))) > 1:
+        # tokenizers reads either spelling, but not both in one file.
         fields["merges"] = [merge.split(" ") if isinstance(merge, str) else merge for merge in model.merges]
     added = [{"id": id, **msgspec.structs.asdict(token)} for id, token in pipeline.added_tokens.items()]
     document = {

@@ -1,6 +1,5 @@
 """Reads a folder's vocabulary from the best file that it has."""
 
-import os
 from typing import Any
 
 from msgspec import Struct
@@ -9,7 +8,7 @@ from msgspec.structs import replace
 from tokmill.errors import LoadError
 from tokmill.formats import overrides, tokenizer_json, vocab_files
 from tokmill.formats.checks import check
-from tokmill.formats.config import CONFIG_FILE, EXTRA, named_tokens, sentinels, with_defaults
+from tokmill.formats.config import EXTRA, named_tokens, sentinels, with_defaults
 from tokmill.formats.families import GENERIC, Family, Layout, family_of
 from tokmill.formats.files import Folder, blaming, read_bytes
 from tokmill.spec import AddedToken, Pipeline, decoders, pre_tokenizers
@@ -23,7 +22,7 @@ SENTENCEPIECE_FILES = (
     "spm.model",
     "sentencepiece.model",
 )
-_UNREADABLE_FILES = {
+UNREADABLE_FILES = {
     "tekken.json": "Mistral's tekken",
     "tiktoken.model": "tiktoken's",
     "qwen.tiktoken": "tiktoken's",
@@ -47,22 +46,6 @@ class Vocabulary(Struct, frozen=True):
     @property
     def is_byte_level(self) -> bool:
         return any(isinstance(step, pre_tokenizers.ByteLevel) for step in self.pipeline.pre_tokenizers)
-
-
-def role_of(path: str) -> str | None:
-    """The usual name of a file like this one. None for a file that only makes sense with its folder."""
-    name = os.path.basename(path)
-    if name in (CONFIG_FILE, "config.json") or name.endswith("merges.txt"):
-        return None
-    if name in _UNREADABLE_FILES:
-        return name
-    endings = {
-        "vocab.json": "vocab.json",
-        ".txt": "vocab.txt",
-        ".model": "tokenizer.model",
-        ".tiktoken": "tiktoken.model",
-    }
-    return next((role for ending, role in endings.items() if name.endswith(ending)), TOKENIZER_FILE)
 
 
 def class_by_files(folder: Folder) -> str:
@@ -113,7 +96,7 @@ def read_vocabulary(
                 path = folder.path(name)
                 with blaming(path):
                     return _checked(_read_sentencepiece(path, family, family.layout, config, names))
-    for name, format_name in _UNREADABLE_FILES.items():
+    for name, format_name in UNREADABLE_FILES.items():
         if name in folder:
             raise LoadError(
                 f"{folder.location}: {name} is in {format_name} format, which is not supported. "
