@@ -57,7 +57,7 @@ class TransformersTokenizer(PreTrainedTokenizerBase):
         return type(self)(copy.copy(self._viewed))
 
     @property
-    def init_kwargs(self) -> dict[str, Any]:  # type: ignore[override]
+    def init_kwargs(self) -> dict[str, Any]:
         """Processors take the defaults of their text options from here."""
         return dict(self._viewed.settings.other)
 

@@ -24,10 +24,11 @@ def plain(value: Any) -> Any:
         return [plain(item) for item in value]
     if isinstance(value, tuple):
         return tuple(map(plain, value))
-    # The base class's own method, because `str()` of an enum member gives its name.
-    for base, convert in (str, str.__str__), (int, int.__int__), (float, float.__float__):
-        if isinstance(value, base):
-            return convert(value)  # type: ignore[operator]
+    if isinstance(value, str):
+        # `str()` of an enum member would give its name.
+        return str.__str__(value)
+    if isinstance(value, int | float):
+        return int(value) if isinstance(value, int) else float(value)
     if "numpy" in sys.modules and isinstance(value, sys.modules["numpy"].generic):
         return plain(value.item())
     if dataclasses.is_dataclass(kind):

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from contextvars import ContextVar
 from datetime import datetime
 from functools import cache, cached_property, lru_cache
@@ -70,13 +71,14 @@ class _Sandbox(ImmutableSandboxedEnvironment):
     def __init__(self) -> None:
         super().__init__(trim_blocks=True, lstrip_blocks=True, extensions=[_GenerationBlock, loopcontrols])
         # The verdict on these depends only on type and name, so each is asked for once, here.
+        examples: list[Any] = ["", {}, LoopContext([], self.undefined)]
         self._allowed = {
             type(example): frozenset(
                 name
                 for name in dir(example)
                 if self.is_safe_attribute(example, name, None) and name not in ("format", "format_map")
             )
-            for example in ("", {}, LoopContext([], self.undefined))
+            for example in examples
         }
 
     def getattr(self, obj: Any, attribute: str) -> Any:
@@ -85,6 +87,10 @@ class _Sandbox(ImmutableSandboxedEnvironment):
             return obj[attribute] if attribute in obj else self.undefined(obj=obj, name=attribute)
         if attribute in self._allowed.get(kind, ()):
             return getattr(obj, attribute)
+        # A namespace holds only what the template has already been allowed to have.
+        if kind is _PublicNamespace and not attribute.startswith("_"):
+            with suppress(AttributeError):
+                return getattr(obj, attribute)
         return super().getattr(obj, attribute)
 
     def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:
