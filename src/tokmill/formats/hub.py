@@ -69,7 +69,7 @@ def open_repository(
         except (
             Exception
         ) as error:  # The HTTP library, and so the type of its errors, varies with the version.
-            reason = f"the Hub cannot be reached ({error})"
+            reason = f"the request to the Hub failed: {error}"
         else:
             names = {file.rfilename for file in info.siblings or ()}
             options = {

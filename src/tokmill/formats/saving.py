@@ -18,7 +18,7 @@ from tokmill.spec import ROLES, Pipeline, Settings, decoders, normalizers, pre_t
 from tokmill.spec.models import BPE, Bytes
 
 # transformers 4.57 refuses a class that it does not have.
-_NEW_CLASSES = ("Qwen3_5Tokenizer",)
+_NEW_CLASSES = ("Qwen3_5Tokenizer", "VideoPrismTokenizer")
 
 
 def save(pipeline: Pipeline, settings: Settings, folder: str | os.PathLike[str]) -> tuple[str, ...]:
