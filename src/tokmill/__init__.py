@@ -7,13 +7,36 @@ from tokmill.spec import AddedToken
 
 if TYPE_CHECKING:
     from tokmill.data.documents import Documents
+    from tokmill.data.objectives.fill_in_the_middle import FillInTheMiddle
+    from tokmill.data.objectives.mixture import Mixture
+    from tokmill.data.objectives.span_corruption import SpanCorruption
+    from tokmill.data.objectives.word_spans import WordSpanCorruption
+    from tokmill.data.sharding import write_shards
+    from tokmill.data.shards import Shards
 
 __version__ = "0.1.0"
-__all__ = ["AddedToken", "DataError", "Documents", "LoadError"]
+__all__ = [
+    "AddedToken",
+    "DataError",
+    "Documents",
+    "FillInTheMiddle",
+    "LoadError",
+    "Mixture",
+    "Shards",
+    "SpanCorruption",
+    "WordSpanCorruption",
+    "write_shards",
+]
 
 # Imported on first use, so that loading a tokenizer does not pay for them.
 _LAZY_MODULES = {
     "Documents": "tokmill.data.documents",
+    "FillInTheMiddle": "tokmill.data.objectives.fill_in_the_middle",
+    "Mixture": "tokmill.data.objectives.mixture",
+    "Shards": "tokmill.data.shards",
+    "SpanCorruption": "tokmill.data.objectives.span_corruption",
+    "WordSpanCorruption": "tokmill.data.objectives.word_spans",
+    "write_shards": "tokmill.data.sharding",
 }
 
 

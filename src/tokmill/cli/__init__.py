@@ -15,6 +15,7 @@ COMMANDS = (
     "encode",
     "decode",
     "count",
+    "shard",
 )
 HELP = """A fast, exact tokenizer for Hugging Face models.
 

@@ -1,7 +1,7 @@
 """Overlaps the stages of a job: reading, encoding and writing each release the GIL."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
@@ -10,7 +10,7 @@ from tokmill.engine.threads import thread_count
 Item = TypeVar("Item")
 
 
-def ahead(items: Iterator[Item], depth: int = 2) -> Iterator[Item]:
+def ahead(items: Iterator[Item], depth: int = 2) -> Generator[Item, None, None]:
     """Yields the same items and raises the same errors, but makes up to `depth` early, on another thread."""
     if thread_count() == 1:
         yield from items

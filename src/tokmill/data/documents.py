@@ -5,11 +5,9 @@ from collections.abc import Iterable, Iterator
 from msgspec import Struct
 
 from tokmill.data.background import ahead
-from tokmill.data.rows import Batch, read_batches
+from tokmill.data.rows import MAX_EXAMPLES, OBJECT_BYTES, Batch, read_batches
 from tokmill.data.sources import BLOCK_BYTES, InputFormat, PathLike, Reading, Source, find_sources
 from tokmill.errors import DataError
-
-MAX_EXAMPLES = 10
 
 
 class Tally(Struct):
@@ -29,9 +27,9 @@ class Tally(Struct):
             if not skip_bad_rows:
                 raise DataError(f"{fault} (--skip-bad-rows goes on without such rows)")
             self.skipped_examples += (fault,)
-        self.documents += len(batch.texts)
+        self.documents += batch.documents
         self.stored_bytes += batch.stored_bytes
-        self.skipped_rows += len(batch.bad_rows)
+        self.skipped_rows += batch.bad_count
         self.line += batch.lines
 
 
@@ -84,20 +82,16 @@ def read_groups(sources: Iterable[Source], reading: Reading) -> Iterator[list[Ba
     """Gathers the batches of small files, so that every call of the engine has work for all its threads."""
     group: list[Batch] = []
     size = 0
-    try:
-        for source in sources:
-            for batch in read_batches(source, reading):
-                group.append(batch)
-                size += max(
-                    batch.text_bytes + 64 * (len(batch.texts) + len(batch.bad_rows)), batch.stored_bytes
-                )
-                if size >= BLOCK_BYTES // 2:
-                    yield group
-                    group, size = [], 0
-    except DataError:
-        # A bad row in the group comes earlier in the input, so it is the one to report.
-        yield group
-        raise
+    for source in sources:
+        for batch in read_batches(source, reading):
+            group.append(batch)
+            if batch.bad_count and not reading.skip_bad_rows:
+                yield group
+                return
+            size += max(batch.text_bytes + OBJECT_BYTES * (batch.documents + 4), batch.stored_bytes)
+            if size >= BLOCK_BYTES // 2:
+                yield group
+                group, size = [], 0
     if group:
         yield group
 

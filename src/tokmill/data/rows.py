@@ -11,6 +11,9 @@ from tokmill.data.scanning import field_of_lines, is_utf8
 from tokmill.data.sources import BLOCK_BYTES, MAX_DOCUMENT_BYTES, Opened, Reading, Source, open_source
 from tokmill.errors import DataError
 
+MAX_EXAMPLES = 10
+# What a document takes in memory beyond its text.
+OBJECT_BYTES = 64
 NOT_UTF8 = "the text is not UTF-8; if it has another encoding, name it with --encoding"
 JSON_TYPES = {type(None): "null", bool: "a boolean", list: "an array", dict: "an object", str: "a string"}
 
@@ -31,7 +34,10 @@ class Batch(Struct):
     # How many lines later the next batch starts counting.
     lines: int = 0
     stored_bytes: int = 0
+    # The rest is filled in by `read_batches`. The counts outlive the texts, and all bad rows but a few.
     text_bytes: int = 0
+    documents: int = 0
+    bad_count: int = 0
     starts_file: bool = False
 
 
@@ -42,6 +48,8 @@ def read_batches(source: Source, reading: Reading) -> Iterator[Batch]:
         for index, batch in enumerate(read(opened)):
             batch.text_bytes = sum(map(len, batch.texts))
             batch.stored_bytes = batch.stored_bytes or opened.advance(batch.text_bytes)
+            batch.documents, batch.bad_count = len(batch.texts), len(batch.bad_rows)
+            del batch.bad_rows[MAX_EXAMPLES:]
             batch.starts_file = index == 0 and source.start == 0
             yield batch
 
@@ -157,7 +165,7 @@ def _csv(opened: Opened) -> Iterator[Batch]:
                 yield batch
                 raise DataError(f"{source.name}, line {number}: a quote is left open; {cause}") from None
             batch.bad_rows.append(BadRow(number, cause))
-        size += 64
+        size += OBJECT_BYTES
         if size >= BLOCK_BYTES:
             yield batch
             batch, size = Batch(source, [], []), 0
