@@ -1,5 +1,6 @@
 """Reads a tokenizer's files, and says what is wrong with those that are not what their names promise."""
 
+import gc
 import os
 from codecs import BOM_UTF8
 from collections.abc import Iterator
@@ -74,7 +75,9 @@ def read_bytes(path: str) -> bytes:
 
 def read_text(path: str) -> str:
     with blaming(path):
-        return _text(read_bytes(path)).replace("\r\n", "\n")
+        text = _text(read_bytes(path))
+    # Where lines end in a line feed, a lone carriage return is part of a token.
+    return text.replace("\r\n" if "\n" in text else "\r", "\n")
 
 
 def read_json(path: str, shape: Any = dict[str, Any]) -> Any:
@@ -85,9 +88,23 @@ def read_json(path: str, shape: Any = dict[str, Any]) -> Any:
         return value
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A vocabulary is many small tuples and no garbage, and collecting among them slows its parsing."""
+    was_running = gc.isenabled()
+    if was_running:
+        gc.disable()
+    try:
+        yield
+    finally:
+        if was_running:
+            gc.enable()
+
+
 def parse_json(data: bytes, shape: Any) -> Any:
     try:
-        return msgspec.json.decode(data, type=shape)
+        with _collector_paused():
+            return msgspec.json.decode(data, type=shape)
     except msgspec.ValidationError:
         raise
     except (msgspec.DecodeError, UnicodeError):

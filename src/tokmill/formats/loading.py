@@ -123,14 +123,16 @@ def _with_tokens(
             raise ValueError("ByT5Tokenizer needs a pad_token, an eos_token and an unk_token")
         first = {id: flagged.get(id) or as_special(named[role]) for id, role in enumerate(roles)}
         pipeline = replace(pipeline, added_tokens=first)
-    elif family.defaults:
+    elif family.defaults and list(map(str, tokens)) != list(map(str, pipeline.added_tokens.values())):
         # A named class numbers the tokens afresh, so that the config may rename one of the file's.
         pipeline = replace(pipeline, added_tokens={})
-    present = set(pipeline.added_tokens.values())
+    present = pipeline.added_tokens.values()
+    # The generic class leaves the file's own tokens as they are, even those that have a role.
+    settled = set() if family.defaults else set(present)
     contents = {token.content for token in (*tokens, *present)}
     names = set(map(str, named.values()))
     tokens = [
-        as_special(token) if token.content in names else token for token in tokens if token not in present
+        as_special(token) if token.content in names else token for token in tokens if token not in settled
     ]
     tokens += [token for content, token in specials.items() if content not in contents]
     if not vocabulary.is_complete and normalizers.Prepend(" ") in pipeline.normalizers:
