@@ -20,6 +20,7 @@ REQUIREMENTS = {
         "tokie==0.1.4",
         "datasets",
         "jinja2",
+        "matplotlib",
         "protobuf",
     ],
     "tokenizers-1": ["tokenizers==1.0.1", "numpy"],
@@ -36,7 +37,7 @@ def python(engine: str) -> Path:
     wanted = "\n".join(REQUIREMENTS[name])
     if not receipt.exists() or receipt.read_text() != wanted:
         print(f"preparing {folder}", flush=True)
-        subprocess.run([sys.executable, "-m", "venv", "--clear", folder], check=True)
+        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
         subprocess.run([interpreter, "-m", "pip", "install", "--quiet", *REQUIREMENTS[name]], check=True)
         receipt.write_text(wanted)
     return interpreter
