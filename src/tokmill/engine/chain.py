@@ -1,0 +1,138 @@
+"""Lays out the stages for a pipeline."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+
+from tokmill.engine import normalizers, pre_tokenizers
+from tokmill.engine.added_tokens import AddedTokens
+from tokmill.engine.byte_alphabet import ALPHABET
+from tokmill.engine.cut_rules import CutRules, provable_from
+from tokmill.engine.joins import Joins
+from tokmill.engine.memo import Memo
+from tokmill.engine.models.bpe import BPE, WholeWords
+from tokmill.engine.models.bytes import Bytes
+from tokmill.engine.pre_tokenizers.metaspace import MarkSpaces
+from tokmill.engine.pre_tokenizers.split import Split
+from tokmill.engine.stage import Stage
+from tokmill.engine.workspace import STAGE_LIMIT, rewrite
+from tokmill.errors import LoadError
+from tokmill.spec import AddedToken, Pipeline
+from tokmill.spec import models as model_spec
+from tokmill.spec import normalizers as normalizer_spec
+from tokmill.spec import pre_tokenizers as pre_tokenizer_spec
+
+SMALL_LETTERS = "abcdefghijklmnopqrstuvwxyz"
+# A word this short would only be stored a second time by the memo behind WholeWords.
+LEAST_SIZE_TO_CUT_AGAIN = 16
+
+
+def reads_bytes(pipeline: Pipeline) -> bool:
+    """Whether BPE can take bytes directly, so that a final ByteLevel need not spell them."""
+    model, last = pipeline.model, pipeline.pre_tokenizers[-1:]
+    if not (isinstance(model, model_spec.BPE) and last and isinstance(last[0], pre_tokenizer_spec.ByteLevel)):
+        return False
+    if model.continuing_subword_prefix or model.end_of_word_suffix or model.atoms:
+        return False
+    return (model.unk_token is None and not model.byte_fallback) or model.vocab.keys() >= set(ALPHABET)
+
+
+class Chain:
+    """Added tokens, normalizers, normalized added tokens, pre-tokenizers with a memo, and the model.
+
+    A seam is a space between a small ASCII letter and two more. `seams[aligned]` says whether a text may be
+    encoded in parts that are divided just before such spaces.
+    """
+
+    def __init__(self, pipeline: Pipeline, model: Stage, split_special: bool, memoized: bool) -> None:
+        rewriters = [stage for step in pipeline.normalizers for stage in normalizers.stages_for(step)]
+        splitters = [stage for step in pipeline.pre_tokenizers for stage in pre_tokenizers.stages_for(step)]
+        if isinstance(model, BPE) and reads_bytes(pipeline):
+            splitters.pop()
+        raw: list[tuple[int, AddedToken, str]] = []
+        normalized: list[tuple[int, AddedToken, str]] = []
+        for id, token in pipeline.added_tokens.items():
+            if spelling := rewrite(rewriters, token.content) if token.normalized else token.content:
+                (normalized if token.normalized else raw).append((id, token, spelling))
+        if not normalized and (marker := _space_marker(pipeline.normalizers[-1:])):
+            # The same rewriting, but behind the memo.
+            rewriters.pop()
+            splitters.insert(0, MarkSpaces(marker, "never"))
+        space = _space_at_seams(rewriters)
+        if isinstance(model, BPE) and model.ignore_merges:
+            splitters.append(WholeWords(model))
+        if memoized and not isinstance(model, Bytes) and not getattr(model, "is_random", False):
+            splitters = _with_memos(splitters, getattr(model, "joins", None))
+
+        self.stages = [
+            *([AddedTokens(raw, split_special)] if raw else []),
+            *rewriters,
+            *([AddedTokens(normalized, split_special)] if normalized else []),
+            *splitters,
+            model,
+        ]
+        if len(self.stages) > STAGE_LIMIT:
+            raise LoadError(f"the pipeline has more than {STAGE_LIMIT} steps")
+        for later, earlier in pairwise(reversed(self.stages)):
+            earlier.next, earlier.depth = later, later.depth + 1
+
+        self.seams = [False, False]
+        if memoized and space and _spares_seams(raw, " ") and _spares_seams(normalized, space):
+            first = splitters[0] if splitters else model
+            for aligned in False, True:
+                if isinstance(first, Memo):
+                    self.seams[aligned] = all(first.cuts_between(ord(x), ord(space), aligned) for x in SMALL_LETTERS)
+                else:
+                    self.seams[aligned] = isinstance(first, Bytes) and not aligned
+
+
+def _space_marker(steps: Sequence[normalizer_spec.Normalizer]) -> str | None:
+    for step in steps:
+        if isinstance(step, normalizer_spec.Replace) and step.pattern.string == " " and len(step.content) == 1:
+            return step.content
+    return None
+
+
+def _with_memos(stages: list[Stage], joins: Joins | None) -> list[Stage]:
+    start = provable_from(stages)
+    laid_out = [*stages[:start], _memo(stages[start:], joins, 0), *stages[start:]]
+    if joins is not None and stages and isinstance(stages[-1], WholeWords):
+        laid_out.append(_memo([], joins, LEAST_SIZE_TO_CUT_AGAIN))
+    return laid_out
+
+
+def _memo(stages: Sequence[Stage], joins: Joins | None, least_size: int) -> Memo:
+    rules = CutRules(stages)
+    cutter = rules.cutter(joins)
+    one_word = not any(isinstance(stage, Split) for stage in stages)
+    return Memo(
+        cutter,
+        cutter if one_word or joins is None else rules.cutter(None),
+        one_word,
+        prefixes=any(stage.adds_prefix() for stage in stages),
+        reads_head=any(isinstance(stage, MarkSpaces) and stage.first for stage in stages),
+        least_size=least_size,
+    )
+
+
+def _space_at_seams(rewriters: Sequence[Stage]) -> str | None:
+    """What the normalizers make of a seam's space, if they keep its letters and look at each side alone."""
+    space = " "
+    words = [2 * letter for letter in SMALL_LETTERS]
+    for stage in rewriters:
+        result = rewrite([stage], space.join(words), continues=True)
+        space = result[2:3]
+        if not stage.is_local() or space in SMALL_LETTERS or result != space.join(words):
+            return None
+    return space
+
+
+def _spares_seams(tokens: Sequence[tuple[int, AddedToken, str]], space: str) -> bool:
+    """Whether no added token can span a seam, swallow its space from the left, or look across it."""
+    spanning = re.compile(f"[a-z]{re.escape(space)}")
+    return not any(
+        spanning.search(spelling)
+        or ((token.rstrip or token.single_word) and spelling[-1] in SMALL_LETTERS)
+        or (token.single_word and spelling[0] == space)
+        for _, token, spelling in tokens
+    )

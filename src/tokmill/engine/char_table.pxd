@@ -1,0 +1,11 @@
+from tokmill.engine.buffer cimport Memory
+from tokmill.engine.layout cimport BytePtr, Size, U32Ptr, u8, u32
+
+cdef class CharTable:
+    cdef Memory memory
+    cdef BytePtr kinds
+
+cdef class Replacements:
+    cdef Memory index
+    cdef Memory texts
+    cdef BytePtr get(self, u32 char) noexcept nogil

@@ -1,0 +1,112 @@
+# cython: infer_types=True
+"""Runs texts through a chain of stages."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import cython
+from cython.cimports.libc.stdint import int64_t
+from cython.cimports.tokmill.engine.batch import Batch, close_text, open_text
+from cython.cimports.tokmill.engine.encoded import Encoded
+from cython.cimports.tokmill.engine.layout import BytePtr, Flag, Size, Source, U32Ptr, u8, u32, u64
+from cython.cimports.tokmill.engine.lists import id_list
+from cython.cimports.tokmill.engine.stage import Stage
+from cython.cimports.tokmill.engine.template import Template
+from cython.cimports.tokmill.engine.utf8 import open_source
+from cython.cimports.tokmill.engine.workspace import borrow, feed
+
+from tokmill.engine.chain import Chain
+from tokmill.spec import Pipeline
+
+# A text up to this long is encoded without letting go of the GIL.
+SHORT_TEXT = cython.declare(Size, 1 << 13)
+# Texts are taken so many at a time, which bounds the memory that describes them.
+BATCH_TEXTS = cython.declare(Size, 1 << 17)
+
+
+class PackedTexts(NamedTuple):
+    """UTF-8 texts as Arrow keeps them: text i is data[offsets[i]:offsets[i + 1]], with 64-bit offsets."""
+
+    data: Any
+    offsets: Any
+
+
+@cython.final
+@cython.cclass
+class Encoder:
+    """`model` is the last stage. Without `memoized` there are no cuts, seams or memo, and the same ids."""
+
+    stage: Stage
+    seams: Flag[2]
+    stages = cython.declare(list, visibility="readonly")
+
+    def __init__(self, pipeline: Pipeline, model: Stage, split_special: bool = False, memoized: bool = True) -> None:
+        chain = Chain(pipeline, model, split_special, memoized)
+        self.stages, self.stage, self.seams = chain.stages, chain.stages[0], chain.seams
+
+    def encode(self, text: str, template: Template, seed: u64 = 0) -> list[int]:
+        """The ids of one text, inside a template for single texts."""
+        source = cython.declare(Source)
+        open_source(cython.address(source), text)
+        if source.length > SHORT_TEXT:
+            result: Encoded = self.encode_into(Encoded(), [text], template, seed=seed)
+            return id_list(cython.cast(U32Ptr, result.tokens.buffer.data), result.total)
+        space = borrow(False)
+        work = cython.address(space.work)
+        work.random = seed
+        try:
+            open_text(work, template)
+            before = work.out.size
+            feed(self.stage, work, cython.address(source), 0, source.length, -1)
+            close_text(work, template, before)
+            return id_list(cython.cast(U32Ptr, work.out.data), work.out.size // cython.sizeof(u32))
+        finally:
+            space.give_back(self.stage.depth)
+
+    def encode_into(
+        self,
+        result: Encoded,
+        texts: Sequence[str | bytes] | PackedTexts,
+        template: Template = None,
+        limit: Size = 0,
+        from_end: Flag = False,
+        seed: u64 = 0,
+    ) -> Encoded:
+        """Adds texts to `result`. With a `limit`, tokens beyond it may be missing or wrong."""
+        source = cython.declare(Source)
+        packed = isinstance(texts, PackedTexts)
+        count: Size = len(texts.offsets) - 1 if packed else len(texts)
+        first: Size
+        for first in range(0, count, BATCH_TEXTS):
+            batch: Batch = Batch()
+            batch.stage, batch.depth, batch.has_seams = self.stage, self.stage.depth, self.seams[result.aligned]
+            batch.result, batch.aligned, batch.template, batch.seed = result, result.aligned, template, seed
+            # Words are numbered from the start, so aligned tokens cannot be taken from the end alone.
+            batch.limit, batch.from_end = 0 if from_end and result.aligned else min(limit, 1 << 40), from_end
+            number: Size = result.text_count()
+            if packed:
+                batch.owner = texts
+                _add_packed(batch, texts.data, texts.offsets[first : first + BATCH_TEXTS + 1], number)
+            else:
+                # A copy, since another thread could change the caller's list.
+                batch.owner = tuple(texts[first : first + BATCH_TEXTS])
+                for text in cython.cast(tuple, batch.owner):
+                    open_source(cython.address(source), text)
+                    batch.add(cython.address(source), number)
+                    number += 1
+            batch.finish()
+        return result
+
+
+@cython.cfunc
+def _add_packed(batch: Batch, data: cython.const[u8][::1], offsets: cython.const[int64_t][::1], number: Size) -> None:
+    text: BytePtr = cython.NULL
+    if data.shape[0]:
+        text = cython.cast(BytePtr, cython.address(data[0]))
+    index: Size
+    for index in range(offsets.shape[0] - 1):
+        start, end = offsets[index], offsets[index + 1]
+        if not 0 <= start <= end <= data.shape[0]:
+            raise ValueError(f"the offsets of text {number + index} lie outside its array")
+        source = Source(text + start, end - start, 0, False)
+        batch.add(cython.address(source), number + index)

@@ -1,0 +1,79 @@
+# What Python cannot say: unaligned loads, atomics and hints, and the steps that must inline across modules.
+# Multi-byte loads assume a little-endian machine.
+
+from libc.string cimport memcpy
+
+from tokmill.engine.layout cimport BytePtr, NodePtr, Size, U64Ptr, u8, u32, u64
+
+cdef extern from * nogil:
+    """
+    #if defined(__GNUC__)
+    #define tm_prefetch(p) __builtin_prefetch(p)
+    #define tm_load(p) __atomic_load_n(p, __ATOMIC_ACQUIRE)
+    #define tm_store(p, v) __atomic_store_n(p, v, __ATOMIC_RELEASE)
+    #define tm_add(p, v) __atomic_fetch_add(p, v, __ATOMIC_ACQ_REL)
+    #define tm_swap_if(p, old, v) __sync_bool_compare_and_swap(p, old, v)
+    #else
+    #include <intrin.h>
+    #define tm_prefetch(p) ((void)0)
+    #define tm_load(p) ((uint64_t)_InterlockedOr64((volatile __int64*)(p), 0))
+    #define tm_store(p, v) ((void)_InterlockedExchange64((volatile __int64*)(p), v))
+    #define tm_add(p, v) ((uint64_t)_InterlockedExchangeAdd64((volatile __int64*)(p), v))
+    #define tm_swap_if(p, old, v) (_InterlockedCompareExchange64((volatile __int64*)(p), v, old) == (__int64)(old))
+    #endif
+    #if defined(__linux__)
+    #include <sys/mman.h>
+    #define tm_huge(p, n) ((void)madvise((char*)(p) - ((size_t)(p) & 4095), (n) + ((size_t)(p) & 4095), MADV_HUGEPAGE))
+    #else
+    #define tm_huge(p, n) ((void)0)
+    #endif
+    """
+    void prefetch "tm_prefetch"(const void* address)
+    u64 atomic_load "tm_load"(U64Ptr address)
+    void atomic_store "tm_store"(U64Ptr address, u64 value)
+    u64 atomic_add "tm_add"(U64Ptr address, u64 amount)
+    bint atomic_swap_if "tm_swap_if"(U64Ptr address, u64 expected, u64 value)
+    void prefer_huge_pages "tm_huge"(void* address, size_t size)
+
+cdef extern from "Python.h":
+    bint is_ascii "PyUnicode_IS_ASCII"(object text)
+
+cdef extern from "pythread.h" nogil:
+    int wait_for_lock "PyThread_acquire_lock_timed"(void* lock, long long microseconds, int interruptible)
+
+
+cdef inline u64 load64(const void* address) noexcept nogil:
+    cdef u64 value
+    memcpy(&value, address, 8)
+    return value
+
+
+cdef inline void store64(void* address, u64 value) noexcept nogil:
+    memcpy(address, &value, 8)
+
+
+cdef inline Size char_size(u8 lead) noexcept nogil:
+    return 1 + (lead >= 0xC0) + (lead >= 0xE0) + (lead >= 0xF0)
+
+
+cdef inline u32 char_at(BytePtr at) noexcept nogil:
+    if at[0] < 0x80:
+        return at[0]
+    if at[0] < 0xE0:
+        return (at[0] & 0x1F) << 6 | at[1] & 0x3F
+    if at[0] < 0xF0:
+        return (at[0] & 0x0F) << 12 | (at[1] & 0x3F) << 6 | at[2] & 0x3F
+    return (at[0] & 0x07) << 18 | (at[1] & 0x3F) << 12 | (at[2] & 0x3F) << 6 | at[3] & 0x3F
+
+
+cdef inline Size char_before(BytePtr data, Size position) noexcept nogil:
+    position -= 1
+    while data[position] & 0xC0 == 0x80:
+        position -= 1
+    return position
+
+
+# The child of a trie's node, or 0.
+cdef inline u32 child_of(NodePtr nodes, u32 node, u8 byte) noexcept nogil:
+    cdef u32 child = nodes[node].base ^ byte
+    return child if nodes[child].parent == node else 0

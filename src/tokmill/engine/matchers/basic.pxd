@@ -1,0 +1,6 @@
+from tokmill.engine.char_table cimport CharTable
+from tokmill.engine.layout cimport BytePtr, Flag, MatchPtr, PiecePtr, ScratchPtr, Size, u8
+
+cdef class Matcher:
+    cdef readonly CharTable table
+    cdef Flag find(self, ScratchPtr scratch, PiecePtr piece, MatchPtr match) except? -1 nogil

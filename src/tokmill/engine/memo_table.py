@@ -1,0 +1,120 @@
+# cython: infer_types=True
+"""A hash table from pieces of text to their tokens, which all threads read and fill without a lock.
+
+A key of up to 15 bytes lies in its slot, under a top byte that holds its length and flags. A longer one is
+hashed, and its text lies in the arena. A value is up to four ids with their number in the top byte, or else
+SPILLED and a place in the arena. An entry is published by its `key_high`, and never changes after that.
+A full table is not changed either, but replaced.
+"""
+
+from __future__ import annotations
+
+import cython
+from cython.cimports.libc.string import memcmp, memcpy
+from cython.cimports.tokmill.engine.buffer import Memory
+from cython.cimports.tokmill.engine.intrinsics import (
+    atomic_add,
+    atomic_load,
+    atomic_store,
+    atomic_swap_if,
+    prefer_huge_pages,
+)
+from cython.cimports.tokmill.engine.layout import BytePtr, Flag, Size, Slot, SlotPtr, U64Ptr, u32, u64
+from cython.cimports.tokmill.engine.memo_table import SHORT_KEY, SPILLED, home
+
+PROBES = cython.declare(Size, 16)
+# The `key_high` of a slot that is being written.
+CLAIMED = cython.declare(u64, 0x8000000000000000)
+# The arena's first word counts its used bytes.
+ARENA_SIZE = cython.declare(u64, 24 << 20)
+ARENA_START = cython.declare(u64, 64)
+HUGE_PAGE = cython.declare(Size, 2 << 20)
+FIRST_CAPACITY = 1 << 12
+
+
+@cython.final
+@cython.cclass
+class MemoTable:
+    def __init__(self, capacity: Size = FIRST_CAPACITY, arena: Memory = None) -> None:
+        size: Size = (capacity + PROBES) * cython.sizeof(Slot)
+        alignment: Size = HUGE_PAGE if size >= HUGE_PAGE else 64
+        self.memory, self.arena = Memory(size + alignment), Memory(ARENA_SIZE) if arena is None else arena
+        start = self.memory.buffer.data
+        self.slots = cython.cast(SlotPtr, start + (-cython.cast(Size, start) & (alignment - 1)))
+        if size >= HUGE_PAGE:
+            prefer_huge_pages(self.slots, size)
+        self.capacity, self.shift = capacity, 65 - int(capacity).bit_length()
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def is_full(self) -> Flag:
+        used = atomic_load(cython.cast(U64Ptr, self.arena.buffer.data))
+        return 2 * atomic_load(cython.address(self.count)) > cython.cast(u64, self.capacity) or used >= ARENA_SIZE
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def find(self, key: SlotPtr, text: BytePtr, size: Size) -> SlotPtr:
+        slot = home(self.slots, self.shift, key.key_low, key.key_high)
+        for _ in range(PROBES):
+            key_high = atomic_load(cython.address(slot.key_high))
+            if key_high == 0:
+                break
+            if key_high == key.key_high and slot.key_low == key.key_low:
+                if size <= SHORT_KEY or memcmp(self.spilled(slot) + (slot.value_low >> 32), text, size) == 0:
+                    return slot
+                break
+            slot += 1
+        return cython.NULL
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def spilled(self, slot: SlotPtr) -> BytePtr:
+        """The value in the arena. Its size is the high half of `value_low`."""
+        return self.arena.buffer.data + cython.cast(u32, slot.value_low)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def spill(self, entry: SlotPtr, text: BytePtr, size: Size, value: BytePtr, value_size: Size) -> Flag:
+        """Stores a value, and a long key, in the arena if there is room."""
+        needed: u64 = value_size + (0 if size <= SHORT_KEY else (size + 3) & ~3)
+        place = ARENA_START + atomic_add(cython.cast(U64Ptr, self.arena.buffer.data), needed)
+        if place + needed > ARENA_SIZE:
+            return False
+        memcpy(self.arena.buffer.data + place, value, value_size)
+        if size > SHORT_KEY:
+            memcpy(self.arena.buffer.data + place + value_size, text, size)
+        entry.value_low = place | cython.cast(u64, value_size) << 32
+        entry.value_high |= cython.cast(u64, SPILLED) << 56
+        return True
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def insert(self, entry: SlotPtr) -> Flag:
+        """May do nothing, or store a key twice: neither changes a result. The caller adds to `count`."""
+        slot = home(self.slots, self.shift, entry.key_low, entry.key_high)
+        for _ in range(PROBES):
+            key_high = cython.address(slot.key_high)
+            if atomic_load(key_high) == 0 and atomic_swap_if(key_high, 0, CLAIMED):
+                slot.key_low, slot.value_low, slot.value_high = entry.key_low, entry.value_low, entry.value_high
+                atomic_store(key_high, entry.key_high)
+                return True
+            slot += 1
+        return False
+
+    @cython.cfunc
+    def successor(self, most_slots: Size) -> MemoTable:
+        """A larger table with the same entries or, at the bound, an empty one."""
+        if self.capacity >= most_slots or cython.cast(U64Ptr, self.arena.buffer.data)[0] >= ARENA_SIZE:
+            return MemoTable(self.capacity)
+        larger: MemoTable = MemoTable(min(4 * self.capacity, most_slots), self.arena)
+        index: Size
+        with cython.nogil:
+            for index in range(self.capacity + PROBES):
+                if atomic_load(cython.address(self.slots[index].key_high)) & ~CLAIMED:
+                    larger.count += larger.insert(self.slots + index)
+        return larger

@@ -1,0 +1,25 @@
+"""The last stages, which turn words into ids."""
+
+from collections.abc import Set
+
+from tokmill.engine.models.bpe import BPE
+from tokmill.engine.models.bytes import Bytes
+from tokmill.engine.models.unigram import SampledUnigram, Unigram
+from tokmill.engine.models.word_piece import WordLevel, WordPiece
+from tokmill.engine.stage import Stage
+from tokmill.spec import models as spec
+
+
+def stage_for(model: spec.Model, hidden: Set[str], byte_level: bool) -> Stage:
+    """No text reaches the `hidden` tokens. With `byte_level`, BPE reads bytes in place of their letters."""
+    match model:
+        case spec.BPE():
+            return BPE(model, hidden, byte_level)
+        case spec.Bytes():
+            return Bytes(model.offset)
+        case spec.Unigram():
+            return (Unigram if model.sampling_alpha is None else SampledUnigram)(model, hidden)
+        case spec.WordLevel():
+            return WordLevel(model, hidden)
+        case spec.WordPiece():
+            return WordPiece(model, hidden)

@@ -1,0 +1,258 @@
+# cython: infer_types=True
+"""Truncates encoded texts, lays them out in a template, and writes the columns that a model takes."""
+
+from collections.abc import Callable
+
+import cython
+from cython.cimports.libc.stdint import int64_t
+from cython.cimports.tokmill.engine.buffer import Memory, room
+from cython.cimports.tokmill.engine.encoded import Encoded
+from cython.cimports.tokmill.engine.layout import Flag, Size, Status, TokenPtr, U32Ptr, u32
+from cython.cimports.tokmill.engine.lists import number_list, pair_list
+from cython.cimports.tokmill.engine.template import SPECIAL, ItemPtr, Template
+
+from tokmill.engine.truncation import Truncation
+
+Numbers = cython.typedef(cython.pointer[int64_t])
+# The tokens of one text that a row shows, and whether that is a later window.
+Window = cython.struct(start=Size, end=Size, later=Flag)
+Row = cython.struct(sample=Size, length=Size, windows=Window[2])
+RowPtr = cython.typedef(cython.pointer[Row])
+
+# "place" is twice a token's place in its Encoded, plus 1 in the second text.
+COLUMNS = (
+    "input_ids",
+    "token_type_ids",
+    "attention_mask",
+    "special_tokens_mask",
+    "offset_mapping",
+    "word_ids",
+    "sequence_ids",
+    "place",
+)
+IDS = cython.declare(Size, 0)
+TYPES = cython.declare(Size, 1)
+ATTENTION = cython.declare(Size, 2)
+SPECIAL_MASK = cython.declare(Size, 3)
+OFFSETS = cython.declare(Size, 4)
+WORDS = cython.declare(Size, 5)
+SEQUENCES = cython.declare(Size, 6)
+PLACES = cython.declare(Size, 7)
+# By column, what special tokens and padding get, where that is fixed. -1 becomes None.
+OF_SPECIALS = cython.declare(int64_t[8], [0, 0, 1, 1, 0, -1, -1, -1])
+OF_PADDING = cython.declare(int64_t[8], [0, 0, 0, 1, 0, -1, -1, -1])
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _repeat(out: Numbers, value: int64_t, count: Size) -> Numbers:
+    index: Size
+    for index in range(count):
+        out[index] = value
+    return out + count
+
+
+@cython.final
+@cython.cclass
+class Rows:
+    """One row for each sample or, where the truncation asks for windows, for each combination of them.
+
+    `edge_spaces(place, id)` counts the spaces at both ends of a token, for templates that trim offsets.
+    """
+
+    template: Template
+    first: Encoded
+    second: Encoded
+    memory: Memory
+    count = cython.declare(Size, visibility="readonly")
+    longest = cython.declare(Size, visibility="readonly")
+    width: Size
+    pad_id: int64_t
+    pad_left: Flag
+    edge_spaces = cython.declare(object, visibility="public")
+
+    def __init__(
+        self,
+        template: Template,
+        first: Encoded,
+        second: Encoded | None,
+        truncation: Truncation | None,
+        whole_lengths: Callable[[int], tuple[int, int]],
+    ) -> None:
+        self.template, self.first, self.second, self.memory = template, first, second, Memory()
+        budget: Size = -1 if truncation is None else truncation.budget
+        from_end: Flag = truncation is not None and truncation.from_end
+        plain: Flag = truncation is not None and truncation.cuts_single_plainly and second is None
+        whole = cython.declare(Window[2])
+        whole[1] = Window(0, 0, False)
+        sample: Size
+        for sample in range(first.text_count()):
+            whole[0] = Window(first.start(sample), first.start(sample + 1), False)
+            if second is not None:
+                whole[1] = Window(second.start(sample), second.start(sample + 1), False)
+            lengths = (whole[0].end - whole[0].start, whole[1].end - whole[1].start)
+            if budget < 0 or lengths[0] + lengths[1] <= budget:
+                self.add_row(sample, whole[0], whole[1])
+            elif plain:
+                self.add_row(sample, _window(whole[0], budget, 0, from_end), whole[1])
+            else:
+                kept = truncation.kept(lengths[0], None if second is None else lengths[1], sample, whole_lengths)
+                self.add_cut_rows(sample, whole, kept, truncation)
+
+    @cython.cfunc
+    @cython.exceptval(-1)
+    def add_cut_rows(self, sample: Size, whole: cython.pointer[Window], kept: tuple, truncation: object) -> Status:
+        from_end: Flag = truncation.from_end
+        skips = [truncation.skips(whole[text].end - whole[text].start, kept[text]) for text in range(2)]
+        leading: Size = self.template.items[self.template.first_text].source == 1
+        outer, inner = skips[leading], skips[1 - leading]
+        # The order of tokenizers: the leading text's first window meets the other's later ones last.
+        order = [(0, 0), *[(one, other) for one in outer[1:] for other in inner], *[(0, other) for other in inner[1:]]]
+        for pair in order:
+            first = _window(whole[0], kept[0], pair[leading], from_end)
+            self.add_row(sample, first, _window(whole[1], kept[1], pair[1 - leading], from_end))
+
+    @cython.cfunc
+    @cython.exceptval(-1)
+    def add_row(self, sample: Size, first: Window, second: Window) -> Status:
+        row = cython.cast(RowPtr, room(cython.address(self.memory.buffer), cython.sizeof(Row)))
+        row.sample, row.length, row.windows[0], row.windows[1] = sample, 0, first, second
+        for item in self.template.items[: self.template.count]:
+            if item.source == SPECIAL:
+                row.length += 1
+                continue
+            window = cython.address(row.windows[item.source])
+            if self.template.absorbed_id >= 0 and window.start < window.end:
+                window.end -= self.id_at(item.source, window.end - 1) == self.template.absorbed_id
+            row.length += window.end - window.start
+        self.memory.buffer.size += cython.sizeof(Row)
+        self.count += 1
+        self.longest = max(self.longest, row.length)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(-1)
+    def id_at(self, text: u32, index: Size) -> Size:
+        data = self.second.tokens.buffer.data if text else self.first.tokens.buffer.data
+        return cython.cast(TokenPtr, data)[index].id if self.first.aligned else cython.cast(U32Ptr, data)[index]
+
+    @cython.cfunc
+    @cython.inline
+    def row(self, index: Size) -> RowPtr:
+        if not 0 <= index < self.count:
+            raise IndexError(f"there is no row {index} among {self.count}")
+        return cython.cast(RowPtr, self.memory.buffer.data) + index
+
+    def pad(self, width: Size, pad_id: int64_t, left: Flag) -> None:
+        """Pads the rows that are shorter than `width`."""
+        if width > 1 << 32:
+            raise ValueError(f"cannot pad to a length of {width}")
+        self.width, self.pad_id, self.pad_left = width, pad_id, left
+
+    def samples(self) -> list[int]:
+        index: Size
+        return [self.row(index).sample for index in range(self.count)]
+
+    def lengths(self) -> list[int]:
+        index: Size
+        return [max(self.row(index).length, self.width) for index in range(self.count)]
+
+    def lists(self, name: str, start: Size = 0, stop: Size = -1) -> list[list]:
+        """A column as one list for each row."""
+        column: Size = COLUMNS.index(name)
+        memory: Memory = Memory(2 * max(self.longest, self.width) * cython.sizeof(int64_t))
+        out = cython.cast(Numbers, memory.buffer.data)
+        result = []
+        index: Size
+        for index in range(start, self.count if stop < 0 else stop):
+            row = self.row(index)
+            length: Size = max(row.length, self.width)
+            if column == ATTENTION and row.length == length:
+                result.append([1] * length)
+                continue
+            self.fill(row, column, out)
+            result.append(pair_list(out, length) if column == OFFSETS else number_list(out, length))
+        return result
+
+    def array(self, name: str) -> Memory:
+        """A column of rows that are equally long, as 64-bit numbers."""
+        column: Size = COLUMNS.index(name)
+        size: Size = max(self.longest, self.width) * (2 if column == OFFSETS else 1)
+        memory: Memory = Memory()
+        out = cython.cast(Numbers, room(cython.address(memory.buffer), self.count * size * cython.sizeof(int64_t)))
+        index: Size
+        for index in range(self.count):
+            if max(self.row(index).length, self.width) < self.longest:
+                raise ValueError(
+                    "the rows differ in length, so they cannot form a tensor; "
+                    "pass padding=True, and truncation=True if some exceed max_length"
+                )
+            self.fill(self.row(index), column, out + index * size)
+        memory.buffer.size = self.count * size * cython.sizeof(int64_t)
+        return memory
+
+    @cython.cfunc
+    @cython.exceptval(-1)
+    def fill(self, row: RowPtr, column: Size, out: Numbers) -> Status:
+        each: Size = 2 if column == OFFSETS else 1
+        padding: Size = max(self.width - row.length, 0) * each
+        filler = self.pad_id if column == IDS else OF_PADDING[column]
+        if self.pad_left:
+            out = _repeat(out, filler, padding)
+        item: ItemPtr = self.template.items
+        while item < self.template.items + self.template.count:
+            if item.source != SPECIAL:
+                out = self.fill_text(item, row.windows[item.source], column, out)
+            elif column in (IDS, TYPES):
+                out = _repeat(out, item.id if column == IDS else item.type_id, 1)
+            else:
+                out = _repeat(out, OF_SPECIALS[column], each)
+            item += 1
+        if not self.pad_left:
+            _repeat(out, filler, padding)
+
+    @cython.cfunc
+    def fill_text(self, item: ItemPtr, window: Window, column: Size, out: Numbers) -> Numbers:
+        data = self.second.tokens.buffer.data if item.source else self.first.tokens.buffer.data
+        ids, tokens = cython.cast(U32Ptr, data) + window.start, cython.cast(TokenPtr, data) + window.start
+        count = window.end - window.start
+        index: Size
+        if column == TYPES:
+            return _repeat(out, item.window_type_id if window.later else item.type_id, count)
+        if column in (ATTENTION, SPECIAL_MASK, SEQUENCES):
+            return _repeat(out, item.source if column == SEQUENCES else column == ATTENTION, count)
+        if column == IDS and not self.first.aligned:
+            for index in range(count):
+                out[index] = ids[index]
+            return out + count
+        if not self.first.aligned:
+            raise ValueError(f"{COLUMNS[column]} needs aligned tokens")
+        for index in range(count):
+            place = 2 * (window.start + index) + item.source
+            if column != OFFSETS:
+                out[index] = tokens[index].id if column == IDS else tokens[index].word if column == WORDS else place
+                continue
+            out[2 * index], out[2 * index + 1] = tokens[index].start, tokens[index].end
+            if self.template.trims:
+                self.trim(out + 2 * index, index == 0, self.edge_spaces(place, tokens[index].id))
+        return out + count * (2 if column == OFFSETS else 1)
+
+    @cython.cfunc
+    @cython.exceptval(-1)
+    def trim(self, span: Numbers, is_first: Flag, spaces: tuple) -> Status:
+        leading: Size = spaces[0]
+        trailing: Size = spaces[1]
+        for spares_prefix in self.template.trims:
+            if not (leading == 1 and (is_first or span[0] == 0) and spares_prefix):
+                span[0] = min(span[0] + leading, span[1])
+            if span[1] >= trailing:
+                span[1] = max(span[1] - trailing, span[0])
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _window(whole: Window, size: Size, skip: Size, from_end: Flag) -> Window:
+    if from_end:
+        return Window(max(whole.end - skip - size, whole.start), whole.end - skip, skip > 0)
+    return Window(whole.start + skip, min(whole.start + skip + size, whole.end), skip > 0)

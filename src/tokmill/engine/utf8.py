@@ -1,0 +1,153 @@
+# cython: infer_types=True
+"""Reads a str in place as UTF-8. Python's own encoder would need the GIL, or leave a copy on the str."""
+
+import cython
+from cython.cimports.cpython.unicode import PyUnicode_DATA, PyUnicode_GET_LENGTH, PyUnicode_KIND
+from cython.cimports.libc.stdint import uint16_t
+from cython.cimports.libc.string import memcpy
+from cython.cimports.tokmill.engine.buffer import room
+from cython.cimports.tokmill.engine.intrinsics import char_at, char_size, is_ascii, load64
+from cython.cimports.tokmill.engine.layout import (
+    CODE_POINTS,
+    BufferPtr,
+    BytePtr,
+    Size,
+    Source,
+    SourcePtr,
+    Status,
+    U32Ptr,
+    u8,
+    u32,
+    u64,
+)
+
+Unit = cython.fused_type(u8, uint16_t, u32)
+HIGH_BITS = cython.declare(u64, 0x8080808080808080)
+STRIDE = cython.declare(Size, 1 << 14)
+
+
+@cython.cfunc
+def open_source(source: SourcePtr, text: object) -> Status:
+    """Points `source` at a str, or at bytes of UTF-8. The caller keeps `text` alive."""
+    if isinstance(text, str):
+        source.data = cython.cast(BytePtr, PyUnicode_DATA(text))
+        source.length = PyUnicode_GET_LENGTH(text)
+        source.width = PyUnicode_KIND(text)
+        source.ascii = is_ascii(text)
+    elif isinstance(text, bytes):
+        source.data, source.length, source.width, source.ascii = text, len(text), 0, False
+    else:
+        raise TypeError(f"a text must be a str, not {type(text).__name__}")
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def unit_at(source: SourcePtr, position: Size) -> u32:
+    if source.width == 2:
+        return cython.cast(cython.pointer[uint16_t], source.data)[position]
+    if source.width == 4:
+        return cython.cast(U32Ptr, source.data)[position]
+    return source.data[position]
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def write_char(out: BytePtr, char: u32) -> Size:
+    return _write_char(out, char)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _write_char(out: BytePtr, char: u32) -> Size:
+    if char < 0x80:
+        out[0] = char
+        return 1
+    if char < 0x800:
+        out[0], out[1] = 0xC0 | char >> 6, 0x80 | char & 0x3F
+        return 2
+    if char < 0x10000:
+        out[0], out[1], out[2] = 0xE0 | char >> 12, 0x80 | char >> 6 & 0x3F, 0x80 | char & 0x3F
+        return 3
+    out[0], out[1] = 0xF0 | char >> 18, 0x80 | char >> 12 & 0x3F
+    out[2], out[3] = 0x80 | char >> 6 & 0x3F, 0x80 | char & 0x3F
+    return 4
+
+
+@cython.cfunc
+@cython.nogil
+def _append_units(buffer: BufferPtr, units: cython.pointer[Unit], start: Size, end: Size) -> Size:
+    group: Unit[16]
+    lane: Size
+    while start < end:
+        stop: Size = min(start + STRIDE, end)
+        out = room(buffer, 4 * (stop - start))
+        while start < stop:
+            if start + 16 <= stop:
+                # A local copy cannot overlap `out`, which lets the compiler use vectors.
+                memcpy(group, units + start, 16 * cython.sizeof(units[0]))
+                seen: Unit = 0
+                for lane in range(16):
+                    seen |= group[lane]
+                if seen < 0x80:
+                    for lane in range(16):
+                        out[lane] = cython.cast(u8, group[lane])
+                    out += 16
+                    start += 16
+                    continue
+            group_end: Size = min(start + 16, stop)
+            while start < group_end:
+                char: u32 = units[start]
+                if char >> 11 == 0xD800 >> 11:
+                    return start
+                out += _write_char(out, char)
+                start += 1
+        buffer.size = out - buffer.data
+    return end
+
+
+@cython.cfunc
+@cython.nogil
+def _valid_until(data: BytePtr, size: Size) -> Size:
+    """How much is well-formed UTF-8. A character is, if writing it again gives the same bytes."""
+    again = cython.declare(u8[8])
+    position: Size = 0
+    while position < size:
+        if not load64(data + position) & HIGH_BITS:
+            position += 8
+            continue
+        char = char_at(data + position)
+        length = _write_char(again, char)
+        differs = (load64(again) ^ load64(data + position)) << (64 - 8 * length)
+        if differs or position + length > size or char >= CODE_POINTS or char >> 11 == 0xD800 >> 11:
+            return position
+        position += char_size(data[position])
+    return size
+
+
+@cython.cfunc
+@cython.nogil
+def append_source(buffer: BufferPtr, source: SourcePtr, start: Size, end: Size) -> Size:
+    """Appends a slice. Returns `end`, or the position of a lone surrogate or a malformed byte."""
+    if source.ascii or source.width == 0:
+        out = room(buffer, end - start)
+        memcpy(out, source.data + start, end - start)
+        buffer.size += end - start
+        return end if source.ascii else start + _valid_until(out, end - start)
+    room(buffer, end - start)
+    if source.width == 1:
+        return _append_units[u8](buffer, source.data, start, end)
+    if source.width == 2:
+        return _append_units[uint16_t](buffer, cython.cast(cython.pointer[uint16_t], source.data), start, end)
+    return _append_units[u32](buffer, cython.cast(U32Ptr, source.data), start, end)
+
+
+@cython.cfunc
+def append_text(buffer: BufferPtr, text: object) -> Status:
+    source = cython.declare(Source)
+    open_source(cython.address(source), text)
+    if append_source(buffer, cython.address(source), 0, source.length) < source.length:
+        raise ValueError(f"{text!r} is not valid Unicode")

@@ -1,0 +1,141 @@
+# cython: infer_types=True
+"""The memory that a thread encodes in, and the way a text enters the first stage."""
+
+from collections.abc import Sequence
+
+import cython
+from cython.cimports.cpython.ref import Py_CLEAR
+from cython.cimports.tokmill.engine.buffer import release, room
+from cython.cimports.tokmill.engine.intrinsics import char_size
+from cython.cimports.tokmill.engine.layout import (
+    MAX_STAGES,
+    BufferPtr,
+    Flag,
+    Piece,
+    PiecePtr,
+    ScratchPtr,
+    Size,
+    Source,
+    SourcePtr,
+    Span,
+    SpanPtr,
+    Status,
+    WorkPtr,
+    u32,
+)
+from cython.cimports.tokmill.engine.stage import Stage
+from cython.cimports.tokmill.engine.utf8 import append_source, open_source, unit_at
+
+STAGE_LIMIT = MAX_STAGES
+# An idle workspace keeps no buffer larger than this.
+KEPT_SIZE = cython.declare(Size, 1 << 20)
+ENDLESS = cython.declare(Size, (1 << 63) - 1)
+_idle = cython.declare(list, [])
+
+
+@cython.cfunc
+@cython.inline
+def _shrink(buffer: BufferPtr) -> Status:
+    if buffer.capacity > KEPT_SIZE:
+        release(buffer)
+
+
+@cython.cfunc
+@cython.inline
+def _clear(scratch: ScratchPtr) -> Status:
+    Py_CLEAR(scratch.table)
+    _shrink(cython.address(scratch.text))
+    _shrink(cython.address(scratch.origins))
+    _shrink(cython.address(scratch.extra))
+
+
+@cython.final
+@cython.cclass
+class Workspace:
+    """Workspaces are never freed: there are only as many as threads ever encoded at one time."""
+
+    @cython.cfunc
+    @cython.exceptval(-1)
+    def give_back(self, depth: Size) -> Status:
+        """`depth` is that of the first stage that ran."""
+        index: Size
+        for index in range(depth + 1):
+            _clear(cython.address(self.work.scratch[index]))
+        _clear(cython.address(self.work.input))
+        _shrink(cython.address(self.work.out))
+        _shrink(cython.address(self.work.spellings))
+        _idle.append(self)
+
+
+@cython.cfunc
+def borrow(aligned: Flag) -> Workspace:
+    space: Workspace = _idle.pop() if _idle else Workspace()
+    space.work.out.size = space.work.spellings.size = 0
+    space.work.aligned, space.work.enough = aligned, ENDLESS
+    return space
+
+
+@cython.cfunc
+@cython.with_gil
+def _refuse(source: SourcePtr, position: Size, number: Size) -> Status:
+    name = "the text" if number < 0 else f"text {number}"
+    if source.width == 0:
+        raise ValueError(f"{name} is not valid UTF-8 at byte {position}")
+    raise ValueError(
+        f"{name} has the lone surrogate U+{unit_at(source, position):04X} at position {position}; "
+        "decode its source properly, or remove the character"
+    )
+
+
+@cython.cfunc
+@cython.nogil
+def feed(stage: Stage, work: WorkPtr, source: SourcePtr, start: Size, end: Size, number: Size) -> Status:
+    """Encodes a slice of the text with this number, or -1. A slice ends at a seam or at the text's end."""
+    if start == end:
+        return 0
+    text = cython.address(work.input.text)
+    text.size = 0
+    reached = append_source(text, source, start, end)
+    if reached < end:
+        _refuse(source, reached, number)
+    head = char_size(text.data[0]) if start == 0 else 0
+    piece = Piece(text.data, text.size, cython.NULL, head, start > 0, source.width and text.size == end - start)
+    if work.aligned:
+        piece.origins = cython.cast(SpanPtr, room(cython.address(work.input.origins), text.size * cython.sizeof(Span)))
+        after: u32 = start
+        index: Size
+        for index in range(piece.size):
+            after += piece.data[index] & 0xC0 != 0x80
+            piece.origins[index] = Span(after - 1, after)
+    stage.run(work, cython.address(piece))
+
+
+@cython.final
+@cython.cclass
+class _Collector(Stage):
+    text: str
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1)
+    def run(self, work: WorkPtr, piece: PiecePtr) -> Status:
+        with cython.gil:
+            self.text += cython.cast(cython.p_char, piece.data)[: piece.size].decode("utf-8")
+
+
+def rewrite(normalizers: Sequence[Stage], text: str, continues: bool = False) -> str:
+    """Runs normalizers that are not yet part of a chain. With `continues`, as if after a seam."""
+    source = cython.declare(Source)
+    stage: Stage
+    for stage in normalizers:
+        collector: _Collector = _Collector()
+        collector.text, stage.next = "", collector
+        padded = " " + text if continues else text
+        open_source(cython.address(source), padded)
+        space = borrow(False)
+        try:
+            feed(stage, cython.address(space.work), cython.address(source), continues, source.length, -1)
+        finally:
+            space.give_back(stage.depth)
+        text = collector.text
+    return text
