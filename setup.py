@@ -24,6 +24,8 @@ extensions = [
     if "\nimport cython\n" in path.read_text(encoding="utf-8")
 ]
 setup(
-    ext_modules=cythonize(extensions, build_dir="build", include_path=["src"], compiler_directives=DIRECTIVES),
+    ext_modules=cythonize(
+        extensions, build_dir="build", include_path=["src"], compiler_directives=DIRECTIVES
+    ),
     options={"build_ext": {"parallel": os.cpu_count()}},
 )

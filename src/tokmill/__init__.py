@@ -3,7 +3,9 @@
 from typing import TYPE_CHECKING, Any
 
 from tokmill.errors import DataError, LoadError
+from tokmill.result import BatchEncoding
 from tokmill.spec import AddedToken
+from tokmill.tokenizer import AutoTokenizer, Tokenizer
 
 if TYPE_CHECKING:
     from tokmill.data.documents import Documents
@@ -17,6 +19,8 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "AddedToken",
+    "AutoTokenizer",
+    "BatchEncoding",
     "DataError",
     "Documents",
     "FillInTheMiddle",
@@ -24,6 +28,7 @@ __all__ = [
     "Mixture",
     "Shards",
     "SpanCorruption",
+    "Tokenizer",
     "WordSpanCorruption",
     "write_shards",
 ]

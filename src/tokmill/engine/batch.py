@@ -58,7 +58,10 @@ def open_text(work: WorkPtr, template: Template) -> Status:
 @cython.nogil
 def close_text(work: WorkPtr, template: Template, before: Size) -> Status:
     """Outputs those that go after the text whose ids begin at `before`."""
-    if work.out.size > before and cython.cast(U32Ptr, work.out.data + work.out.size - 4)[0] == template.absorbed_id:
+    if (
+        work.out.size > before
+        and cython.cast(U32Ptr, work.out.data + work.out.size - 4)[0] == template.absorbed_id
+    ):
         work.out.size -= cython.sizeof(u32)
     _add_specials(work, template, template.first_text + 1, template.count)
 
@@ -110,7 +113,9 @@ class Batch(Crew):
     @cython.exceptval(-1)
     def close_unit(self) -> Status:
         ends = cython.address(self.unit_ends.buffer)
-        cython.cast(SizePtr, room(ends, cython.sizeof(Size)))[0] = self.parts.buffer.size // cython.sizeof(Part)
+        cython.cast(SizePtr, room(ends, cython.sizeof(Size)))[0] = self.parts.buffer.size // cython.sizeof(
+            Part
+        )
         ends.size += cython.sizeof(Size)
         self.unit_count += 1
         self.weight += self.open_weight
@@ -124,7 +129,10 @@ class Batch(Crew):
         helpers: Size = min(thread_count(), (self.unit_count + 1) // 2) - 1 if self.unit_count > 2 else 0
         self.window = 8 * helpers + 1
         self.places = Memory(2 * self.window * cython.sizeof(Buffer))
-        room(cython.address(self.result.tokens.buffer), min(self.weight, MOST_RESERVED) * min(self.result.width, 8))
+        room(
+            cython.address(self.result.tokens.buffer),
+            min(self.weight, MOST_RESERVED) * min(self.result.width, 8),
+        )
         self.run(helpers)
 
     @cython.cfunc
@@ -147,7 +155,10 @@ class Batch(Crew):
     @cython.nogil
     @cython.exceptval(-1)
     def perform(self, work: WorkPtr, unit: Size) -> Status:
-        parts, ends = cython.cast(PartPtr, self.parts.buffer.data), cython.cast(SizePtr, self.unit_ends.buffer.data)
+        parts, ends = (
+            cython.cast(PartPtr, self.parts.buffer.data),
+            cython.cast(SizePtr, self.unit_ends.buffer.data),
+        )
         work.out.size = work.spellings.size = 0
         index: Size
         for index in range(ends[unit], ends[unit + 1]):
@@ -201,7 +212,10 @@ class Batch(Crew):
     @cython.nogil
     @cython.exceptval(-1)
     def collect(self, unit: Size) -> Status:
-        parts, ends = cython.cast(PartPtr, self.parts.buffer.data), cython.cast(SizePtr, self.unit_ends.buffer.data)
+        parts, ends = (
+            cython.cast(PartPtr, self.parts.buffer.data),
+            cython.cast(SizePtr, self.unit_ends.buffer.data),
+        )
         index: Size
         for index in range(ends[unit], ends[unit + 1]):
             if parts[index].end == parts[index].source.length:

@@ -81,14 +81,20 @@ class Chain:
             first = splitters[0] if splitters else model
             for aligned in False, True:
                 if isinstance(first, Memo):
-                    self.seams[aligned] = all(first.cuts_between(ord(x), ord(space), aligned) for x in SMALL_LETTERS)
+                    self.seams[aligned] = all(
+                        first.cuts_between(ord(x), ord(space), aligned) for x in SMALL_LETTERS
+                    )
                 else:
                     self.seams[aligned] = isinstance(first, Bytes) and not aligned
 
 
 def _space_marker(steps: Sequence[normalizer_spec.Normalizer]) -> str | None:
     for step in steps:
-        if isinstance(step, normalizer_spec.Replace) and step.pattern.string == " " and len(step.content) == 1:
+        if (
+            isinstance(step, normalizer_spec.Replace)
+            and step.pattern.string == " "
+            and len(step.content) == 1
+        ):
             return step.content
     return None
 

@@ -67,7 +67,9 @@ class Crew:
     def take_a_unit(self, work: WorkPtr) -> Flag:
         """Performs the next unit, if there is one and a place for it."""
         unit: Size = atomic_load(cython.address(self.claimed))
-        if unit >= min(self.unit_count, cython.cast(Size, atomic_load(cython.address(self.collected))) + self.window):
+        if unit >= min(
+            self.unit_count, cython.cast(Size, atomic_load(cython.address(self.collected))) + self.window
+        ):
             return False
         if atomic_swap_if(cython.address(self.claimed), unit, unit + 1):
             self.perform(work, unit)

@@ -37,7 +37,9 @@ class CutRules:
         for stage in stages:
             self.space_image = self._image(stage, self.space_image)
         self.verdict = cache(self._chosen_verdict)
-        self.breaks_before_space = all(self._proven(char, SPACE, len(stages)) == BREAK for char in self.members)
+        self.breaks_before_space = all(
+            self._proven(char, SPACE, len(stages)) == BREAK for char in self.members
+        )
 
     def cutter(self, joins: Joins | None) -> Cutter:
         return Cutter(self.classes, self.members, self.verdict, joins, self.space_image)
@@ -61,7 +63,9 @@ class CutRules:
             verdict = stage.verdict(first, second)
             if verdict & BEFORE:
                 # The stage must really see both characters, and the earlier ones must allow the cut.
-                allowed = all(self._proven(char, left, index) in (LOOSE, INSIDE, BREAK) for char in self.members)
+                allowed = all(
+                    self._proven(char, left, index) in (LOOSE, INSIDE, BREAK) for char in self.members
+                )
                 if result != INSIDE or before or left >= 0x80 or not allowed:
                     return UNSAFE
                 verdict, before = verdict & ~BEFORE, BEFORE

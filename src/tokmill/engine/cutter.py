@@ -26,7 +26,7 @@ LOW_BITS = cython.declare(u64, 0x0101010101010101)
 # Multiplying by this gathers the low bits of eight bytes in the top byte.
 GATHER = cython.declare(u64, 0x0102040810204080)
 # For each byte, which bits are set, and how many.
-SET_BITS = cython.declare(int32_t[256][8])
+SET_BITS = cython.declare(int32_t[256 * 8])
 BIT_COUNTS = cython.declare(u8[256])
 
 
@@ -37,7 +37,7 @@ def _list_set_bits() -> None:
     for byte in range(256):
         for bit in range(8):
             if byte >> bit & 1:
-                SET_BITS[byte][BIT_COUNTS[byte]] = bit
+                SET_BITS[8 * byte + BIT_COUNTS[byte]] = bit
                 BIT_COUNTS[byte] += 1
 
 
@@ -82,7 +82,10 @@ class Cutter:
         self.classes, self.joins, self.space_image = classes, joins, space_image
         self.class_count = len(members) + 1
         self.by_class, self.by_bytes = Memory(self.class_count * self.class_count), Memory(1 << 16)
-        marks = {BREAK: BETWEEN, **dict.fromkeys((INSIDE, LOOSE), 0 if joins is None else BETWEEN_IF_NO_TOKEN_SPANS)}
+        marks = {
+            BREAK: BETWEEN,
+            **dict.fromkeys((INSIDE, LOOSE), 0 if joins is None else BETWEEN_IF_NO_TOKEN_SPANS),
+        }
         for row, first in enumerate(members, 1):
             for column, second in enumerate(members, 1):
                 found = verdict(first, second)
@@ -155,7 +158,7 @@ class Cutter:
             bits = wanted * GATHER >> 56
             base: int32_t = start + index
             for lane in range(8):
-                cuts[count + lane] = base + SET_BITS[bits][lane]
+                cuts[count + lane] = base + SET_BITS[8 * bits + lane]
             count += BIT_COUNTS[bits]
         while count and cuts[count - 1] >= stop:
             count -= 1

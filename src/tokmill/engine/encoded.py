@@ -56,7 +56,11 @@ class Encoded:
     @cython.nogil
     @cython.exceptval(-1)
     def add_start(self, start: int64_t) -> Status:
-        append(cython.address(self.starts.buffer), cython.cast(BytePtr, cython.address(start)), cython.sizeof(start))
+        append(
+            cython.address(self.starts.buffer),
+            cython.cast(BytePtr, cython.address(start)),
+            cython.sizeof(start),
+        )
 
     @cython.cfunc
     @cython.nogil

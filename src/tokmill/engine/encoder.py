@@ -40,17 +40,30 @@ class Encoder:
     seams: Flag[2]
     stages = cython.declare(list, visibility="readonly")
 
-    def __init__(self, pipeline: Pipeline, model: Stage, split_special: bool = False, memoized: bool = True) -> None:
+    def __init__(
+        self, pipeline: Pipeline, model: Stage, split_special: bool = False, memoized: bool = True
+    ) -> None:
         chain = Chain(pipeline, model, split_special, memoized)
         self.stages, self.stage, self.seams = chain.stages, chain.stages[0], chain.seams
 
-    def encode(self, text: str, template: Template, seed: u64 = 0) -> list[int]:
+    def encode(self, text: object, template: Template, seed: u64 = 0) -> list[int]:
         """The ids of one text, inside a template for single texts."""
+        return self.encode_one(text, template, seed, False)
+
+    def count(self, text: object, template: Template, seed: u64 = 0) -> int:
+        return self.encode_one(text, template, seed, True)
+
+    @cython.cfunc
+    def encode_one(self, text: object, template: Template, seed: u64, only_counts: Flag) -> object:
         source = cython.declare(Source)
         open_source(cython.address(source), text)
         if source.length > SHORT_TEXT:
-            result: Encoded = self.encode_into(Encoded(), [text], template, seed=seed)
-            return id_list(cython.cast(U32Ptr, result.tokens.buffer.data), result.total)
+            result: Encoded = self.encode_into(Encoded(0 if only_counts else 4), [text], template, seed=seed)
+            return (
+                result.total
+                if only_counts
+                else id_list(cython.cast(U32Ptr, result.tokens.buffer.data), result.total)
+            )
         space = borrow(False)
         work = cython.address(space.work)
         work.random = seed
@@ -59,7 +72,8 @@ class Encoder:
             before = work.out.size
             feed(self.stage, work, cython.address(source), 0, source.length, -1)
             close_text(work, template, before)
-            return id_list(cython.cast(U32Ptr, work.out.data), work.out.size // cython.sizeof(u32))
+            count: Size = work.out.size // cython.sizeof(u32)
+            return count if only_counts else id_list(cython.cast(U32Ptr, work.out.data), count)
         finally:
             space.give_back(self.stage.depth)
 
@@ -79,7 +93,11 @@ class Encoder:
         first: Size
         for first in range(0, count, BATCH_TEXTS):
             batch: Batch = Batch()
-            batch.stage, batch.depth, batch.has_seams = self.stage, self.stage.depth, self.seams[result.aligned]
+            batch.stage, batch.depth, batch.has_seams = (
+                self.stage,
+                self.stage.depth,
+                self.seams[result.aligned],
+            )
             batch.result, batch.aligned, batch.template, batch.seed = result, result.aligned, template, seed
             # Words are numbered from the start, so aligned tokens cannot be taken from the end alone.
             batch.limit, batch.from_end = 0 if from_end and result.aligned else min(limit, 1 << 40), from_end
@@ -99,7 +117,9 @@ class Encoder:
 
 
 @cython.cfunc
-def _add_packed(batch: Batch, data: cython.const[u8][::1], offsets: cython.const[int64_t][::1], number: Size) -> None:
+def _add_packed(
+    batch: Batch, data: cython.const[u8][::1], offsets: cython.const[int64_t][::1], number: Size
+) -> None:
     text: BytePtr = cython.NULL
     if data.shape[0]:
         text = cython.cast(BytePtr, cython.address(data[0]))

@@ -1,17 +1,39 @@
 """Everything that runs one pipeline. An engine never changes, so threads and results can share it."""
 
 from functools import cached_property
+from typing import Any, Self
 
-from tokmill.engine import models
+from msgspec import msgpack
+
+from tokmill.engine import models, normalizers
+from tokmill.engine.buffer import Memory
 from tokmill.engine.chain import reads_bytes
 from tokmill.engine.decoding import Decoder
 from tokmill.engine.encoder import Encoder
 from tokmill.engine.stage import Stage
-from tokmill.engine.template import Template
 from tokmill.engine.vocabulary import Vocabulary
+from tokmill.engine.workspace import rewrite
 from tokmill.spec import Pipeline
 from tokmill.spec.models import Bytes, Unigram
+from tokmill.spec.normalizers import Normalizer
 
+
+class _Normalizer:
+    """Normalizes short texts with stages of its own, which it builds on first use."""
+
+    def __init__(self, steps: tuple[Normalizer, ...]) -> None:
+        self.steps = steps
+
+    @cached_property
+    def stages(self) -> list[Stage]:
+        return [stage for step in self.steps for stage in normalizers.stages_for(step)]
+
+    def __call__(self, text: str) -> str:
+        return rewrite(self.stages, text)
+
+
+def restore(packed: bytes) -> "Engine":
+    return Engine(msgpack.decode(packed, type=Pipeline))
 
 
 class Engine:
@@ -19,14 +41,22 @@ class Engine:
 
     def __init__(self, pipeline: Pipeline, earlier: "Engine | None" = None, memoized: bool = True) -> None:
         self.pipeline, self.memoized = pipeline, memoized
-        self.vocabulary = Vocabulary(pipeline)
+        self.vocabulary = Vocabulary(pipeline, _Normalizer(pipeline.normalizers))
         same_model = earlier is not None and earlier.pipeline.model is pipeline.model
         self._models: dict[frozenset[str], Stage] = earlier._models if earlier and same_model else {}
         self._encoders: dict[bool, Encoder] = {}
-        self._templates: dict[tuple[bool, bool], Template] = {}
 
-    def __reduce__(self) -> tuple[type, tuple[Pipeline]]:
-        return Engine, (self.pipeline,)
+    def __reduce__(self) -> tuple[Any, tuple[bytes]]:
+        return restore, (msgpack.encode(self.pipeline),)
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    @cached_property
+    def digest(self) -> str:
+        from hashlib import sha256
+
+        return sha256(msgpack.encode(self.pipeline)).hexdigest()
 
     @cached_property
     def decoder(self) -> Decoder:
@@ -41,15 +71,18 @@ class Engine:
         if split_special not in self._encoders:
             hidden = self._hidden(split_special)
             if hidden not in self._models:
-                self._models[hidden] = models.stage_for(self.pipeline.model, hidden, reads_bytes(self.pipeline))
-            self._encoders[split_special] = Encoder(self.pipeline, self._models[hidden], split_special, self.memoized)
+                self._models[hidden] = models.stage_for(
+                    self.pipeline.model, hidden, reads_bytes(self.pipeline)
+                )
+            self._encoders[split_special] = Encoder(
+                self.pipeline, self._models[hidden], split_special, self.memoized
+            )
         return self._encoders[split_special]
 
-    def template(self, pair: bool, add_special: bool) -> Template:
-        if (pair, add_special) not in self._templates:
-            absorbs = isinstance(self.pipeline.model, Bytes)
-            self._templates[pair, add_special] = Template(self.pipeline.post_processors, pair, add_special, absorbs)
-        return self._templates[pair, add_special]
+    @cached_property
+    def edge_spaces(self) -> Memory:
+        """Where each Speller keeps what it has counted."""
+        return Memory(4 * self.vocabulary.id_bound)
 
     def _hidden(self, split_special: bool) -> frozenset[str]:
         """The special tokens that the model must not make of ordinary text.

@@ -95,7 +95,13 @@ class Memo(Stage):
     renewing: Flag
 
     def __init__(
-        self, cutter: Cutter, word_cutter: Cutter, one_word: Flag, prefixes: Flag, reads_head: Flag, least_size: Size
+        self,
+        cutter: Cutter,
+        word_cutter: Cutter,
+        one_word: Flag,
+        prefixes: Flag,
+        reads_head: Flag,
+        least_size: Size,
     ) -> None:
         self.cutter, self.word_cutter, self.one_word = cutter, word_cutter, one_word
         self.prefixes, self.reads_head, self.least_size = prefixes, reads_head, least_size
@@ -244,7 +250,8 @@ class Memo(Stage):
     @cython.exceptval(-1)
     def compute(self, work: WorkPtr, table: MemoTable, part: PiecePtr, entry: SlotPtr) -> Flag:
         before, spellings, enough = work.out.size, work.spellings.size, work.enough
-        part.origins = OWN_BYTES if work.aligned else cython.cast(SpanPtr, cython.NULL)
+        if work.aligned:
+            part.origins = OWN_BYTES
         # A later memo must not stop early in what this one will store.
         work.word, work.enough = 0, ENDLESS
         self.next.run(work, part)
@@ -252,7 +259,7 @@ class Memo(Stage):
         if work.spellings.size != spellings:
             return False
         value, size = room(cython.address(work.out), 0) - work.out.size + before, work.out.size - before
-        if work.aligned or size > INLINE_IDS * cython.sizeof(u32) or part.size > SHORT_KEY:
+        if work.aligned or size // cython.sizeof(u32) > INLINE_IDS or part.size > SHORT_KEY:
             entry.value_high = work.word
             return table.spill(entry, part.data, part.size, value, size) and table.insert(entry)
         entry.value_low = load64(value)

@@ -50,7 +50,10 @@ class MemoTable:
     @cython.exceptval(check=False)
     def is_full(self) -> Flag:
         used = atomic_load(cython.cast(U64Ptr, self.arena.buffer.data))
-        return 2 * atomic_load(cython.address(self.count)) > cython.cast(u64, self.capacity) or used >= ARENA_SIZE
+        return (
+            2 * atomic_load(cython.address(self.count)) > cython.cast(u64, self.capacity)
+            or used >= ARENA_SIZE
+        )
 
     @cython.cfunc
     @cython.nogil
@@ -100,7 +103,11 @@ class MemoTable:
         for _ in range(PROBES):
             key_high = cython.address(slot.key_high)
             if atomic_load(key_high) == 0 and atomic_swap_if(key_high, 0, CLAIMED):
-                slot.key_low, slot.value_low, slot.value_high = entry.key_low, entry.value_low, entry.value_high
+                slot.key_low, slot.value_low, slot.value_high = (
+                    entry.key_low,
+                    entry.value_low,
+                    entry.value_high,
+                )
                 atomic_store(key_high, entry.key_high)
                 return True
             slot += 1

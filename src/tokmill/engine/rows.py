@@ -9,6 +9,7 @@ from cython.cimports.tokmill.engine.buffer import Memory, room
 from cython.cimports.tokmill.engine.encoded import Encoded
 from cython.cimports.tokmill.engine.layout import Flag, Size, Status, TokenPtr, U32Ptr, u32
 from cython.cimports.tokmill.engine.lists import number_list, pair_list
+from cython.cimports.tokmill.engine.speller import Edges, Speller
 from cython.cimports.tokmill.engine.template import SPECIAL, ItemPtr, Template
 
 from tokmill.engine.truncation import Truncation
@@ -58,7 +59,7 @@ def _repeat(out: Numbers, value: int64_t, count: Size) -> Numbers:
 class Rows:
     """One row for each sample or, where the truncation asks for windows, for each combination of them.
 
-    `edge_spaces(place, id)` counts the spaces at both ends of a token, for templates that trim offsets.
+    Aligned rows need a `speller`.
     """
 
     template: Template
@@ -67,10 +68,11 @@ class Rows:
     memory: Memory
     count = cython.declare(Size, visibility="readonly")
     longest = cython.declare(Size, visibility="readonly")
-    width: Size
+    width = cython.declare(Size, visibility="readonly")
     pad_id: int64_t
     pad_left: Flag
-    edge_spaces = cython.declare(object, visibility="public")
+    speller = cython.declare(Speller, visibility="public")
+    text_count = cython.declare(Size, visibility="readonly")
 
     def __init__(
         self,
@@ -78,9 +80,10 @@ class Rows:
         first: Encoded,
         second: Encoded | None,
         truncation: Truncation | None,
-        whole_lengths: Callable[[int], tuple[int, int]],
+        whole_lengths: Callable[[int], tuple[int, int] | None],
     ) -> None:
         self.template, self.first, self.second, self.memory = template, first, second, Memory()
+        self.text_count = 1 if second is None else 2
         budget: Size = -1 if truncation is None else truncation.budget
         from_end: Flag = truncation is not None and truncation.from_end
         plain: Flag = truncation is not None and truncation.cuts_single_plainly and second is None
@@ -97,18 +100,26 @@ class Rows:
             elif plain:
                 self.add_row(sample, _window(whole[0], budget, 0, from_end), whole[1])
             else:
-                kept = truncation.kept(lengths[0], None if second is None else lengths[1], sample, whole_lengths)
+                kept = truncation.kept(
+                    lengths[0], None if second is None else lengths[1], sample, whole_lengths
+                )
                 self.add_cut_rows(sample, whole, kept, truncation)
 
     @cython.cfunc
     @cython.exceptval(-1)
-    def add_cut_rows(self, sample: Size, whole: cython.pointer[Window], kept: tuple, truncation: object) -> Status:
+    def add_cut_rows(
+        self, sample: Size, whole: cython.pointer[Window], kept: tuple, truncation: object
+    ) -> Status:
         from_end: Flag = truncation.from_end
         skips = [truncation.skips(whole[text].end - whole[text].start, kept[text]) for text in range(2)]
         leading: Size = self.template.items[self.template.first_text].source == 1
         outer, inner = skips[leading], skips[1 - leading]
         # The order of tokenizers: the leading text's first window meets the other's later ones last.
-        order = [(0, 0), *[(one, other) for one in outer[1:] for other in inner], *[(0, other) for other in inner[1:]]]
+        order = [
+            (0, 0),
+            *[(one, other) for one in outer[1:] for other in inner],
+            *[(0, other) for other in inner[1:]],
+        ]
         for pair in order:
             first = _window(whole[0], kept[0], pair[leading], from_end)
             self.add_row(sample, first, _window(whole[1], kept[1], pair[1 - leading], from_end))
@@ -135,7 +146,9 @@ class Rows:
     @cython.exceptval(-1)
     def id_at(self, text: u32, index: Size) -> Size:
         data = self.second.tokens.buffer.data if text else self.first.tokens.buffer.data
-        return cython.cast(TokenPtr, data)[index].id if self.first.aligned else cython.cast(U32Ptr, data)[index]
+        return (
+            cython.cast(TokenPtr, data)[index].id if self.first.aligned else cython.cast(U32Ptr, data)[index]
+        )
 
     @cython.cfunc
     @cython.inline
@@ -175,12 +188,30 @@ class Rows:
             result.append(pair_list(out, length) if column == OFFSETS else number_list(out, length))
         return result
 
+    def tokens(self, index: Size, pad_token: str | None) -> list[str]:
+        """The tokens of a row, as text."""
+        ids, places, attended = [
+            self.lists(name, index, index + 1)[0] for name in ("input_ids", "place", "attention_mask")
+        ]
+        return [
+            self.speller.spell(place, id) if seen else pad_token
+            for id, place, seen in zip(ids, places, attended, strict=True)
+        ]
+
+    def forget_ids(self) -> None:
+        """Frees the bare ids once their column is built, so that the next column can have the memory."""
+        for encoded in (self.first, self.second):
+            if encoded is not None and not self.first.aligned:
+                cython.cast(Encoded, encoded).tokens = None
+
     def array(self, name: str) -> Memory:
         """A column of rows that are equally long, as 64-bit numbers."""
         column: Size = COLUMNS.index(name)
         size: Size = max(self.longest, self.width) * (2 if column == OFFSETS else 1)
         memory: Memory = Memory()
-        out = cython.cast(Numbers, room(cython.address(memory.buffer), self.count * size * cython.sizeof(int64_t)))
+        out = cython.cast(
+            Numbers, room(cython.address(memory.buffer), self.count * size * cython.sizeof(int64_t))
+        )
         index: Size
         for index in range(self.count):
             if max(self.row(index).length, self.width) < self.longest:
@@ -214,14 +245,14 @@ class Rows:
 
     @cython.cfunc
     def fill_text(self, item: ItemPtr, window: Window, column: Size, out: Numbers) -> Numbers:
-        data = self.second.tokens.buffer.data if item.source else self.first.tokens.buffer.data
-        ids, tokens = cython.cast(U32Ptr, data) + window.start, cython.cast(TokenPtr, data) + window.start
         count = window.end - window.start
         index: Size
         if column == TYPES:
             return _repeat(out, item.window_type_id if window.later else item.type_id, count)
         if column in (ATTENTION, SPECIAL_MASK, SEQUENCES):
             return _repeat(out, item.source if column == SEQUENCES else column == ATTENTION, count)
+        data = self.second.tokens.buffer.data if item.source else self.first.tokens.buffer.data
+        ids, tokens = cython.cast(U32Ptr, data) + window.start, cython.cast(TokenPtr, data) + window.start
         if column == IDS and not self.first.aligned:
             for index in range(count):
                 out[index] = ids[index]
@@ -231,18 +262,20 @@ class Rows:
         for index in range(count):
             place = 2 * (window.start + index) + item.source
             if column != OFFSETS:
-                out[index] = tokens[index].id if column == IDS else tokens[index].word if column == WORDS else place
+                out[index] = (
+                    tokens[index].id if column == IDS else tokens[index].word if column == WORDS else place
+                )
                 continue
             out[2 * index], out[2 * index + 1] = tokens[index].start, tokens[index].end
             if self.template.trims:
-                self.trim(out + 2 * index, index == 0, self.edge_spaces(place, tokens[index].id))
+                self.trim(out + 2 * index, index == 0, self.speller.edge_spaces(place, tokens[index].id))
         return out + count * (2 if column == OFFSETS else 1)
 
     @cython.cfunc
     @cython.exceptval(-1)
-    def trim(self, span: Numbers, is_first: Flag, spaces: tuple) -> Status:
-        leading: Size = spaces[0]
-        trailing: Size = spaces[1]
+    def trim(self, span: Numbers, is_first: Flag, spaces: Edges) -> Status:
+        leading: Size = spaces.leading
+        trailing: Size = spaces.trailing
         for spares_prefix in self.template.trims:
             if not (leading == 1 and (is_first or span[0] == 0) and spares_prefix):
                 span[0] = min(span[0] + leading, span[1])

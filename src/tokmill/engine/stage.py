@@ -150,7 +150,9 @@ class Rewriter(Stage):
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(-1)
-    def put(self, work: WorkPtr, piece: PiecePtr, start: Size, end: Size, text: BytePtr, size: Size) -> Status:
+    def put(
+        self, work: WorkPtr, piece: PiecePtr, start: Size, end: Size, text: BytePtr, size: Size
+    ) -> Status:
         """Writes `text` as coming from the bytes between `start` and `end`."""
         scratch = cython.address(work.scratch[self.depth])
         out = room(cython.address(scratch.text), size)
@@ -179,7 +181,9 @@ class Rewriter(Stage):
         if scratch.text.size == 0:
             return 0
         origins = cython.cast(SpanPtr, scratch.origins.data) if piece.origins else cython.NULL
-        result = Piece(scratch.text.data, scratch.text.size, origins, scratch.head, piece.continues, scratch.ascii)
+        result = Piece(
+            scratch.text.data, scratch.text.size, origins, scratch.head, piece.continues, scratch.ascii
+        )
         self.next.run(work, cython.address(result))
 
 

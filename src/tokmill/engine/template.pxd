@@ -17,5 +17,6 @@ cdef class Template:
     cdef Size count
     cdef readonly Size special_count
     cdef readonly tuple trims
+    cdef readonly u32 largest_id
     cdef Size first_text
     cdef Size absorbed_id

@@ -26,7 +26,9 @@ def _process(step: spec.PostProcessor, groups: list[list[Fields]], add_special: 
     """Follows tokenizers, where a step sees a list of groups, and retypes later windows only when it wraps them."""
     if isinstance(step, spec.TemplateProcessing):
         if len(groups) not in (1, 2):
-            raise LoadError("a TemplateProcessing cannot follow a post-processor that makes more than two parts")
+            raise LoadError(
+                "a TemplateProcessing cannot follow a post-processor that makes more than two parts"
+            )
         result = []
         for item in step.single if len(groups) == 1 else step.pair:
             if item.sequence:
@@ -34,7 +36,9 @@ def _process(step: spec.PostProcessor, groups: list[list[Fields]], add_special: 
                     raise LoadError("the template for a single text names a second one")
                 result.append(_typed(groups[item.sequence.id == "B"], item.sequence.type_id, False))
             elif add_special and item.special_token:
-                result.append(_specials(step.special_tokens[item.special_token.id].ids, item.special_token.type_id))
+                result.append(
+                    _specials(step.special_tokens[item.special_token.id].ids, item.special_token.type_id)
+                )
         return result
     if isinstance(step, spec.RobertaProcessing):
         groups = [_typed(group, 0, add_special) for group in groups]
@@ -43,7 +47,10 @@ def _process(step: spec.PostProcessor, groups: list[list[Fields]], add_special: 
     opening, closing = _specials([step.cls[1]], 0), _specials([step.sep[1]], 0)
     if isinstance(step, spec.RobertaProcessing):
         return [(closing if index else opening) + group + closing for index, group in enumerate(groups)]
-    return [group + _typed(closing, 1, True) if index else opening + group + closing for index, group in enumerate(groups)]
+    return [
+        group + _typed(closing, 1, True) if index else opening + group + closing
+        for index, group in enumerate(groups)
+    ]
 
 
 @cython.final
@@ -51,7 +58,9 @@ def _process(step: spec.PostProcessor, groups: list[list[Fields]], add_special: 
 class Template:
     """With `absorbs`, a text that already ends in the template's last id does not get it twice."""
 
-    def __init__(self, steps: Sequence[spec.PostProcessor], pair: bool, add_special: bool, absorbs: bool) -> None:
+    def __init__(
+        self, steps: Sequence[spec.PostProcessor], pair: bool, add_special: bool, absorbs: bool
+    ) -> None:
         groups = [[(text, 0, text, text)] for text in range(2 if pair else 1)]
         for step in steps:
             groups = _process(step, groups, add_special)
@@ -64,7 +73,19 @@ class Template:
         for index, (source, id, type_id, window_type_id) in enumerate(items):
             self.items[index] = Item(source, id, type_id, window_type_id)
         self.special_count = sources.count(SPECIAL)
+        self.largest_id = max([item[1] for item in items], default=0)
         self.first_text = min([index for index, source in enumerate(sources) if source != SPECIAL], default=0)
         self.absorbed_id = items.pop()[1] if absorbs and sources[len(sources) - 1 :] == [SPECIAL] else -1
         # For each step that trims offsets, whether it spares a first token's one leading space.
         self.trims = tuple([step.add_prefix_space for step in steps if getattr(step, "trim_offsets", False)])
+
+    def special_mask(self, texts: Sequence[Sequence[int]]) -> list[int]:
+        """For these ids inside the template, 1 where it adds one."""
+        mask = []
+        for item in self.items[: self.count]:
+            if item.source == SPECIAL:
+                mask.append(1)
+            else:
+                ids = list(texts[item.source])
+                mask += [0] * (len(ids) - (ids[len(ids) - 1 :] == [self.absorbed_id]))
+        return mask

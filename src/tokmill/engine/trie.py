@@ -40,7 +40,9 @@ class Keys:
     left out, since no text can reach it.
     """
 
-    def __init__(self, tokens: Iterable[tuple[str, int]], hidden: Set[str] = frozenset(), byte_level: Flag = False) -> None:
+    def __init__(
+        self, tokens: Iterable[tuple[str, int]], hidden: Set[str] = frozenset(), byte_level: Flag = False
+    ) -> None:
         self.text, self.entries, self.hidden, self.byte_level = Memory(), Memory(), set(hidden), byte_level
         for token, id in tokens:
             self.add(token, id)
@@ -52,7 +54,11 @@ class Keys:
         start = text.size
         if token not in self.hidden and self.spell(text, token) and text.size > start:
             key = Key(start, text.size - start, id)
-            append(cython.address(self.entries.buffer), cython.cast(BytePtr, cython.address(key)), cython.sizeof(Key))
+            append(
+                cython.address(self.entries.buffer),
+                cython.cast(BytePtr, cython.address(key)),
+                cython.sizeof(Key),
+            )
             self.count += 1
 
     @cython.cfunc

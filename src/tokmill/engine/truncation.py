@@ -24,7 +24,11 @@ class Truncation(Struct, frozen=True):
         return self.budget + 1 if self.stride is None else 0
 
     def kept(
-        self, first: int, second: int | None, sample: int, whole_lengths: Callable[[int], tuple[int, int]]
+        self,
+        first: int,
+        second: int | None,
+        sample: int,
+        whole_lengths: Callable[[int], tuple[int, int] | None],
     ) -> tuple[int, int]:
         """For texts that exceed the budget together. A length of `limit` or more may be too low."""
         budget = self.budget
@@ -46,7 +50,7 @@ class Truncation(Struct, frozen=True):
             return (first, budget - first) if first <= second else (budget - second, second)
         half, odd = divmod(budget, 2)
         if odd and 0 < self.limit <= min(first, second):
-            first, second = whole_lengths(sample)
+            first, second = whole_lengths(sample) or (first, second)
         return (half + odd, half) if first > second else (half, half + odd)
 
     def skips(self, length: int, kept: int) -> range:

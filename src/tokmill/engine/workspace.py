@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import cython
 from cython.cimports.cpython.ref import Py_CLEAR
-from cython.cimports.tokmill.engine.buffer import release, room
+from cython.cimports.tokmill.engine.buffer import append, release, room
 from cython.cimports.tokmill.engine.intrinsics import char_size
 from cython.cimports.tokmill.engine.layout import (
     MAX_STAGES,
@@ -99,9 +99,13 @@ def feed(stage: Stage, work: WorkPtr, source: SourcePtr, start: Size, end: Size,
     if reached < end:
         _refuse(source, reached, number)
     head = char_size(text.data[0]) if start == 0 else 0
-    piece = Piece(text.data, text.size, cython.NULL, head, start > 0, source.width and text.size == end - start)
+    piece = Piece(
+        text.data, text.size, cython.NULL, head, start > 0, source.width and text.size == end - start
+    )
     if work.aligned:
-        piece.origins = cython.cast(SpanPtr, room(cython.address(work.input.origins), text.size * cython.sizeof(Span)))
+        piece.origins = cython.cast(
+            SpanPtr, room(cython.address(work.input.origins), text.size * cython.sizeof(Span))
+        )
         after: u32 = start
         index: Size
         for index in range(piece.size):
@@ -113,14 +117,14 @@ def feed(stage: Stage, work: WorkPtr, source: SourcePtr, start: Size, end: Size,
 @cython.final
 @cython.cclass
 class _Collector(Stage):
-    text: str
-
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(-1)
     def run(self, work: WorkPtr, piece: PiecePtr) -> Status:
-        with cython.gil:
-            self.text += cython.cast(cython.p_char, piece.data)[: piece.size].decode("utf-8")
+        append(cython.address(work.out), piece.data, piece.size)
+
+
+_COLLECTOR = _Collector()
 
 
 def rewrite(normalizers: Sequence[Stage], text: str, continues: bool = False) -> str:
@@ -128,14 +132,14 @@ def rewrite(normalizers: Sequence[Stage], text: str, continues: bool = False) ->
     source = cython.declare(Source)
     stage: Stage
     for stage in normalizers:
-        collector: _Collector = _Collector()
-        collector.text, stage.next = "", collector
+        stage.next = _COLLECTOR
         padded = " " + text if continues else text
         open_source(cython.address(source), padded)
         space = borrow(False)
+        out = cython.address(space.work.out)
         try:
             feed(stage, cython.address(space.work), cython.address(source), continues, source.length, -1)
+            text = cython.cast(cython.p_char, out.data)[: out.size].decode("utf-8") if out.size else ""
         finally:
             space.give_back(stage.depth)
-        text = collector.text
     return text

@@ -10,7 +10,7 @@ from tokmill.spec.post_processors import PostProcessor
 from tokmill.spec.pre_tokenizers import PreTokenizer
 
 
-class AddedToken(Struct, frozen=True):
+class AddedToken(Struct, frozen=True, dict=True):
     """A token that is found in the text before the model sees it.
 
     `normalized` says whether it is looked for after normalization. By default only plain tokens are.
@@ -26,6 +26,11 @@ class AddedToken(Struct, frozen=True):
     def __post_init__(self) -> None:
         if self.normalized is None:
             force_setattr(self, "normalized", not self.special)
+            vars(self)["has_default_normalized"] = True
+
+    def made_special(self) -> "AddedToken":
+        normalized = None if vars(self).get("has_default_normalized") else self.normalized
+        return AddedToken(self.content, self.single_word, self.lstrip, self.rstrip, normalized, special=True)
 
     def __str__(self) -> str:
         return self.content

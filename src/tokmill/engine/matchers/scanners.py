@@ -323,7 +323,10 @@ def scanner_for(pattern: str) -> Scanner | None:
     for digits, number in (1, r"\p{N}"), (3, r"\p{N}{1,3}"):
         if pattern == rf"{_SUFFIX}|{_LEAD}\p{{L}}+|{number}|{_SYMBOLS}[\r\n]*|{_SPACES}":
             return Gpt4(digits)
-        if pattern == rf"{_SUFFIX}|{_LEAD}[\p{{L}}\p{{M}}]+|{number}| ?[^\s\p{{L}}\p{{M}}\p{{N}}]+[\r\n]*|{_SPACES}":
+        if (
+            pattern
+            == rf"{_SUFFIX}|{_LEAD}[\p{{L}}\p{{M}}]+|{number}| ?[^\s\p{{L}}\p{{M}}\p{{N}}]+[\r\n]*|{_SPACES}"
+        ):
             return Gpt4(digits, ("M", LETTER))
         for suffix in "", _SUFFIX + "?":
             words = f"{_LEAD}{_UPPER}*{_LOWER}+{suffix}|{_LEAD}{_UPPER}+{_LOWER}*{suffix}"

@@ -3,7 +3,6 @@
 
 import cython
 from cython.cimports.tokmill.engine.layout import Status, u32
-
 from cython.cimports.tokmill.engine.stage import Stage
 
 BYTE_TOKENS = [f"<0x{byte:02X}>" for byte in range(256)]

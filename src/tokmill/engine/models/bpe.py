@@ -129,13 +129,19 @@ class BPE(Model):
     @cython.exceptval(-1)
     def run(self, work: WorkPtr, piece: PiecePtr) -> Status:
         # One symbol for each byte, the affixes of byte fallback, and two that frame the word.
-        most: Size = piece.size * (1 + (self.affix_sizes[0] if self.byte_fallback else 0)) + self.affix_sizes[1] + 2
-        symbols = cython.cast(SymbolPtr, room(cython.address(work.scratch[0].extra), most * cython.sizeof(Symbol)))
+        most: Size = (
+            piece.size * (1 + (self.affix_sizes[0] if self.byte_fallback else 0)) + self.affix_sizes[1] + 2
+        )
+        symbols = cython.cast(
+            SymbolPtr, room(cython.address(work.scratch[0].extra), most * cython.sizeof(Symbol))
+        )
         done: Size = 0
         position: Size = 0
         atom = cython.declare(u32)
         while self.atoms is not None and position < piece.size:
-            length = self.atoms.longest(ROOT, piece.data + position, piece.size - position, cython.address(atom))
+            length = self.atoms.longest(
+                ROOT, piece.data + position, piece.size - position, cython.address(atom)
+            )
             if length:
                 self.encode(work, piece, symbols, done, position)
                 done = position + length
@@ -209,7 +215,11 @@ class BPE(Model):
             if index < before:
                 byte = self.affixes[0][index]
             else:
-                byte = piece.data[start + index - before] if index < through else self.affixes[1][index - through]
+                byte = (
+                    piece.data[start + index - before]
+                    if index < through
+                    else self.affixes[1][index - through]
+                )
             if not self.byte_values[byte]:
                 return 0
             symbols[index] = Symbol(self.byte_values[byte] - 1, 0, 0, 0, start, end)

@@ -18,7 +18,9 @@ SECOND_MIX = cython.declare(u64, 0xC2B2AE3D27D4EB4F)
 
 @cython.cfunc
 def _refuse(number: Size, merge: object, cause: str) -> None:
-    raise LoadError(f"merge {number}, {merge!r}, {cause}; the merges and the vocabulary do not belong together")
+    raise LoadError(
+        f"merge {number}, {merge!r}, {cause}; the merges and the vocabulary do not belong together"
+    )
 
 
 @cython.final
@@ -51,7 +53,9 @@ class MergeTable:
             left_id, right_id = vocab.get(left), vocab.get(right)
             result = vocab.get(left + right[prefix_length:])
             if left_id is None or right_id is None or result is None:
-                lacking = left if left_id is None else right if right_id is None else left + right[prefix_length:]
+                lacking = (
+                    left if left_id is None else right if right_id is None else left + right[prefix_length:]
+                )
                 _refuse(number, merge, f"needs the token {lacking!r}, which is missing")
             if result not in hidden_ids:
                 self.merges[number] = Merge(ranks[number - 1] if ranks else number, result)

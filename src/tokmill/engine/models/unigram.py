@@ -31,7 +31,9 @@ BYTE_OF_TOKEN = cython.declare(dict, {token: byte for byte, token in enumerate(B
 @cython.inline
 @cython.nogil
 def _empty_lattice(work: WorkPtr, size: Size) -> StepPtr:
-    steps = cython.cast(StepPtr, room(cython.address(work.scratch[0].extra), (size + 1) * cython.sizeof(Step)))
+    steps = cython.cast(
+        StepPtr, room(cython.address(work.scratch[0].extra), (size + 1) * cython.sizeof(Step))
+    )
     index: Size
     for index in range(1, size + 1):
         steps[index].score = -INFINITY

@@ -32,7 +32,9 @@ def stages_for(step: spec.Normalizer) -> list[Stage]:
         case spec.Nmt():
             return [char_map.nmt()]
         case spec.Precompiled():
-            return [Precompiled(step.precompiled_charsmap, step.verbatim)] if step.precompiled_charsmap else []
+            return (
+                [Precompiled(step.precompiled_charsmap, step.verbatim)] if step.precompiled_charsmap else []
+            )
         case spec.Prepend():
             return [Prepend(step.prepend)]
         case spec.Replace():

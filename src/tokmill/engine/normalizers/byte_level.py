@@ -23,7 +23,9 @@ class ByteLetters(Rewriter):
         position: Size
         self.begin(work, piece)
         for position in range(piece.size):
-            self.put(work, piece, position, position + 1, letter, write_char(letter, LETTERS[piece.data[position]]))
+            self.put(
+                work, piece, position, position + 1, letter, write_char(letter, LETTERS[piece.data[position]])
+            )
         self.finish(work, piece)
 
     def char_tables(self) -> list | None:

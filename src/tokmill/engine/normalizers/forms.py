@@ -63,7 +63,9 @@ def _tables(compatible: bool, composes: bool) -> tuple[CharTable, CharTable, Rep
     unstable = CharTable().paint(singles(decompositions), 1)
     if composes:
         pairs, canonical = unicode.compositions(), unicode.mapping("nfd")
-        unstable.paint(singles([char for char in pairs.values() if decompositions[char] == canonical[char]]), 0)
+        unstable.paint(
+            singles([char for char in pairs.values() if decompositions[char] == canonical[char]]), 0
+        )
         unstable.paint([(VOWELS, TAILS + TAIL_COUNT - 1), *singles([second for _, second in pairs])], 1)
     else:
         unstable.paint([(SYLLABLES, SYLLABLES + SYLLABLE_COUNT - 1)], 1)
@@ -149,7 +151,14 @@ class NormalForm(Rewriter):
                 position += char_size(piece.data[position])
             parts[index].start, parts[index].end = source, max(position, source + 1)
         for index in range(self.compose(parts, count) if self.composes else count):
-            self.put(work, piece, parts[index].start, parts[index].end, encoded, write_char(encoded, parts[index].char))
+            self.put(
+                work,
+                piece,
+                parts[index].start,
+                parts[index].end,
+                encoded,
+                write_char(encoded, parts[index].char),
+            )
 
     @cython.cfunc
     @cython.nogil

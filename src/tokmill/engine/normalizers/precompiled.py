@@ -10,7 +10,17 @@ import cython
 from cython.cimports.libc.string import memcpy, strlen
 from cython.cimports.tokmill.engine.buffer import Memory
 from cython.cimports.tokmill.engine.intrinsics import char_before, char_size
-from cython.cimports.tokmill.engine.layout import BytePtr, Flag, PiecePtr, Size, Status, U32Ptr, WorkPtr, u8, u32
+from cython.cimports.tokmill.engine.layout import (
+    BytePtr,
+    Flag,
+    PiecePtr,
+    Size,
+    Status,
+    U32Ptr,
+    WorkPtr,
+    u8,
+    u32,
+)
 from cython.cimports.tokmill.engine.stage import Rewriter
 from cython.cimports.tokmill.engine.trie import ROOT, Keys, Trie
 
@@ -53,7 +63,10 @@ class Precompiled(Rewriter):
         self.memory = Memory(len(charsmap))
         memcpy(self.memory.buffer.data, cython.cast(BytePtr, charsmap) + 4, len(charsmap) - 4)
         self.units, self.unit_count = cython.cast(U32Ptr, self.memory.buffer.data), array_size // 4
-        self.texts, self.texts_size = self.memory.buffer.data + self.unit_count * 4, len(charsmap) - 4 - array_size
+        self.texts, self.texts_size = (
+            self.memory.buffer.data + self.unit_count * 4,
+            len(charsmap) - 4 - array_size,
+        )
         self.verbatim = Trie(Keys([(symbol, 0) for symbol in verbatim])) if verbatim else None
         self.ascii_only_starts = self.no_rule_goes_on_with_ascii()
         self.find_images({symbol[:1] for symbol in verbatim})
@@ -101,7 +114,11 @@ class Precompiled(Rewriter):
         index: Size
         for index in range(min(size, LONGEST_RULE)):
             child = base ^ data[index]
-            if child >= self.unit_count or self.units[child] & (IS_VALUE | 0xFF) != data[index] or not data[index]:
+            if (
+                child >= self.unit_count
+                or self.units[child] & (IS_VALUE | 0xFF) != data[index]
+                or not data[index]
+            ):
                 break
             base = child ^ _offset(self.units[child])
             if self.units[child] & HAS_VALUE and base < self.unit_count:

@@ -61,7 +61,9 @@ class Split(Stage):
     @cython.inline
     @cython.nogil
     @cython.exceptval(-1)
-    def meet(self, work: WorkPtr, piece: PiecePtr, word: Size, position: Size, first: Flag, second: Flag) -> Size:
+    def meet(
+        self, work: WorkPtr, piece: PiecePtr, word: Size, position: Size, first: Flag, second: Flag
+    ) -> Size:
         """Ends the open word at `position`, unless the parts that meet there join. Returns where one is open."""
         if self.joins[first][second]:
             return word

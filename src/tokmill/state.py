@@ -1,0 +1,179 @@
+"""The half of a Tokenizer that holds its settings, and the plans that follow from them."""
+
+import os
+from collections.abc import Mapping
+from itertools import count
+from typing import Any, Self
+
+from msgspec.structs import asdict, replace
+
+from tokmill.engine.engine import Engine
+from tokmill.formats import languages
+from tokmill.options import choose
+from tokmill.plan import Plan
+from tokmill.spec import Pipeline, Settings
+from tokmill.tokens import Tokens
+
+# The settings that are plain attributes.
+ATTRIBUTES = (
+    "name_or_path",
+    "model_max_length",
+    "padding_side",
+    "truncation_side",
+    "clean_up_tokenization_spaces",
+    "split_special_tokens",
+    "chat_template",
+)
+# The attributes that decide which special tokens go around a text.
+TEMPLATE_KEYS = (
+    "src_lang",
+    "tgt_lang",
+    "language",
+    "task",
+    "predict_timestamps",
+    "add_bos_token",
+    "add_eos_token",
+)
+MOST_PLANS = 64
+SEED_MIX = 0x9E3779B97F4A7C15
+
+
+class State(Tokens):
+    """Other keys of tokenizer_config.json, and the model's own tokens such as `image_token`, are attributes too."""
+
+    name_or_path: str
+    model_max_length: int
+    model_input_names: list[str]
+    padding_side: str
+    truncation_side: str
+    clean_up_tokenization_spaces: bool
+    split_special_tokens: bool
+    chat_template: Any
+    _plans: dict[Any, Plan]
+
+    def __init__(self, pipeline: Pipeline, settings: Settings | None = None) -> None:
+        self._adopt(Engine(pipeline), settings or Settings())
+
+    def _adopt(self, engine: Engine, settings: Settings) -> None:
+        vars(self).update(
+            {name: getattr(settings, name) for name in ATTRIBUTES},
+            model_input_names=list(settings.model_input_names),
+            _named=settings.named_tokens,
+            _extra=settings.extra_special_tokens,
+            _engine=engine,
+            _loaded=settings,
+            _plans={},
+            _sampling_seed=None,
+            _draws=count(),
+        )
+
+    @property
+    def settings(self) -> Settings:
+        """The attributes as they are now."""
+        return replace(
+            self._loaded,
+            named_tokens=self._named,
+            extra_special_tokens=self._extra,
+            model_input_names=tuple(self.model_input_names),
+            **{name: getattr(self, name) for name in ATTRIBUTES},
+        )
+
+    @property
+    def digest(self) -> str:
+        """Changes with everything that affects results, and with nothing else."""
+        from hashlib import sha256
+
+        settings = replace(self.settings, name_or_path="", source="")
+        return sha256(
+            f"{self._engine.digest} {settings!r} {self._sampling_seed}".encode(errors="replace")
+        ).hexdigest()
+
+    def __getattr__(self, name: str) -> Any:
+        if not name.startswith("_"):
+            role, other = name.removesuffix("_id"), self._loaded.other
+            if role in self._named:
+                return self._named[role] if role == name else self._named_id(role)
+            if name in ("add_bos_token", "add_eos_token"):
+                return languages.adds_token(self.pipeline, self.settings, name.removeprefix("add_"))
+            if name in other:
+                return other[name]
+        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in TEMPLATE_KEYS:
+            self._reframe({name: value})
+        elif name in self._named:
+            self._name(name, value)
+        else:
+            super().__setattr__(name, value)
+        vars(self)["_plans"] = {}
+
+    def _reframe(self, keys: Mapping[str, Any]) -> None:
+        """Sets keys of TEMPLATE_KEYS, or changes nothing if one is refused."""
+        settings = replace(self.settings, other=self._loaded.other | dict(keys))
+        steps = languages.post_processors(self.pipeline, settings, target=False)
+        languages.post_processors(self.pipeline, settings, target=True)
+        self._loaded: Settings = settings
+        if steps is not None:
+            self._engine = Engine(replace(self.pipeline, post_processors=steps), self._engine)
+
+    def set_prefix_tokens(
+        self, language: str | None = None, task: str | None = None, predict_timestamps: bool | None = None
+    ) -> None:
+        """Changes the tokens that Whisper puts before a text."""
+        given = {"language": language, "task": task, "predict_timestamps": predict_timestamps}
+        self._reframe({name: value for name, value in given.items() if value is not None})
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Holds no cache, so it is the same before and after any call. datasets hashes it."""
+        own = {
+            name: value
+            for name, value in vars(self).items()
+            if not name.startswith("_") and name not in ATTRIBUTES
+        }
+        return {
+            "engine": self._engine,
+            "settings": asdict(self.settings),
+            "attributes": own | {"_sampling_seed": self._sampling_seed},
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._adopt(state["engine"], Settings(**state["settings"]))
+        vars(self).update(state["attributes"], model_input_names=list(self.model_input_names))
+
+    def __repr__(self) -> str:
+        shown = ("name_or_path", "vocab_size", "model_max_length", "padding_side", "truncation_side")
+        fields = ", ".join(f"{name}={getattr(self, name)!r}" for name in shown)
+        return f"{type(self).__name__}({fields}, special_tokens={self._named!r})"
+
+    def _plan(self, options: Mapping[str, Any], target: bool = False) -> Plan:
+        # The dict is read first: if an attribute changes meanwhile, the plan goes into one that was dropped.
+        plans = self._plans
+        try:
+            key: Any = (target, *options.items(), *self.model_input_names)
+            return plans[key]
+        except KeyError:
+            pass
+        except TypeError:
+            key = None
+        engine, settings = self._engine, self.settings
+        choices = choose(options, settings, self.pad_token_id, target)
+        steps = languages.post_processors(engine.pipeline, settings, target=True) if target else None
+        plan = Plan(engine, choices, engine.pipeline.post_processors if steps is None else steps)
+        if len(plans) >= MOST_PLANS:
+            plans.clear()
+        plans[key] = plan
+        return plan
+
+    def _seed(self) -> int:
+        """Fresh randomness for a call. Without a seed it differs between forked workers too."""
+        if not self._engine.is_random:
+            return 0
+        if self._sampling_seed is None:
+            return int.from_bytes(os.urandom(8))
+        mixed = (self._sampling_seed * SEED_MIX + next(self._draws)) * SEED_MIX
+        return (mixed ^ mixed >> 64) % (1 << 64)
+
+    def _seeded(self, seed: int | None) -> Self:
+        self._sampling_seed: int | None = seed
+        return self
