@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from tokmill.data.objectives.word_spans import WordSpanCorruption
     from tokmill.data.sharding import write_shards
     from tokmill.data.shards import Shards
+    from tokmill.training import train
 
 __version__ = "0.1.0"
 __all__ = [
@@ -30,6 +31,7 @@ __all__ = [
     "SpanCorruption",
     "Tokenizer",
     "WordSpanCorruption",
+    "train",
     "write_shards",
 ]
 
@@ -41,6 +43,7 @@ _LAZY_MODULES = {
     "Shards": "tokmill.data.shards",
     "SpanCorruption": "tokmill.data.objectives.span_corruption",
     "WordSpanCorruption": "tokmill.data.objectives.word_spans",
+    "train": "tokmill.training",
     "write_shards": "tokmill.data.sharding",
 }
 

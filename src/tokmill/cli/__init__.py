@@ -16,6 +16,7 @@ COMMANDS = (
     "decode",
     "count",
     "shard",
+    "train",
 )
 HELP = """A fast, exact tokenizer for Hugging Face models.
 
