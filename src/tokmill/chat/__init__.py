@@ -4,9 +4,9 @@ import warnings
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from tokmill.chat import sanitizing
 from tokmill.chat.inputs import Message, plain, plain_messages
 from tokmill.chat.sandbox import ChatTemplate, Span, compile_template
+from tokmill.chat.sanitizing import sanitizer_for
 from tokmill.chat.tools import tool_schema
 
 if TYPE_CHECKING:
@@ -68,7 +68,7 @@ def apply_chat_template(
         raise ValueError(f"`continue_final_message` cannot be combined with `{other}`. Drop one of them.")
     can_sanitize = tokenize and not with_masks
     if sanitize_control_tokens is None:
-        sanitize_control_tokens = can_sanitize and sanitizing.is_default(tokenizer)
+        sanitize_control_tokens = can_sanitize and getattr(tokenizer, "sanitize_control_tokens", False)
     elif sanitize_control_tokens and not can_sanitize:
         raise ValueError(
             "`sanitize_control_tokens=True` needs `tokenize=True` and no `return_assistant_tokens_mask`."
@@ -83,7 +83,7 @@ def apply_chat_template(
     if tools is not None:
         tools = [tool if callable(tool) else plain(tool) for tool in tools]
     if sanitize_control_tokens:
-        sanitizer = sanitizing.sanitizer_for(tokenizer, template)
+        sanitizer = sanitizer_for(tokenizer, template)
         chats, tools, variables = sanitizer.mark([chats, tools, variables])
     variables = {
         **tokenizer.special_tokens_map,

@@ -20,16 +20,8 @@ _MAX_CACHED = 4
 _sanitizers: dict[tuple[Any, ...], "Sanitizer"] = {}
 
 
-def _setting(tokenizer: "Tokenizer", name: str) -> Any:
-    return getattr(tokenizer, name) if hasattr(tokenizer, name) else tokenizer.settings.other.get(name)
-
-
-def is_default(tokenizer: "Tokenizer") -> bool:
-    return bool(_setting(tokenizer, "sanitize_control_tokens"))
-
-
 def sanitizer_for(tokenizer: "Tokenizer", template: ChatTemplate) -> "Sanitizer":
-    listed = _setting(tokenizer, "chat_control_tokens")
+    listed = getattr(tokenizer, "chat_control_tokens", None)
     if not isinstance(listed, list | tuple | None):
         raise TypeError(f"`chat_control_tokens` must be a list of strings, not {listed!r}.")
     key = tokenizer.digest, template.source, None if listed is None else tuple(listed)
