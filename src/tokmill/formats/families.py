@@ -331,7 +331,7 @@ FAMILIES: dict[str, Family] = {
         | _GREEDY_MASK
         | _PAD_LEFT
         | {"do_lower_case": False, "keep_accents": False}
-        | {"extra_special_tokens": ("<eop>", "<eod>"), "pad_token_type_id": 3},
+        | {"extra_special_tokens": ("<eop>", "<eod>")},
         template=("A sep_token cls_token:2", "A sep_token B:1 sep_token:1 cls_token:2"),
         layout=Layout(keeps_extras=False),
         prepare=_QUOTES,
