@@ -150,6 +150,9 @@ class Cutter:
                 marks[index + lane] = by_bytes[pair]
         if not piece.ascii:
             self.mark_beyond_ascii(piece.data, start, last, marks)
+        if start == 1 and marks[0] & BEFORE_FIRST:
+            # There is no cutting before the first character, where a prefix may yet appear.
+            marks[0] = 0
         store64(marks + last - start + 1, 0)
         store64(marks + last - start + 9, 0)
         count: Size = 0
