@@ -42,7 +42,7 @@ def build_app(commands: Sequence[str]) -> App:
     )
     for place, name in enumerate(commands):
         app.command(getattr(import_module(f"tokmill.cli.{name}"), name), sort_key=place)
-    app.register_install_completion_command(help="Install completion for bash, zsh or fish.")
+    app.register_install_completion_command(help="Install completion for your shell.")
     return app
 
 

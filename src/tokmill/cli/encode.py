@@ -1,13 +1,12 @@
 """`tokmill encode`"""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
 from tokmill.cli.options import DEFAULT_READING, Model, ReadOptions, SpecialTokens, SplitSpecialTokens, load
-from tokmill.cli.terminal import write
+from tokmill.cli.terminal import write, write_bytes
 
 
 def encode(
@@ -50,4 +49,4 @@ def encode(
             )
             for batch in documents.batches()
         ):
-            sys.stdout.buffer.write(json_lines(ids, starts))
+            write_bytes(json_lines(ids, starts))

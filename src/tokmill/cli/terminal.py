@@ -18,7 +18,16 @@ def printable(text: str) -> str:
 def write(text: str) -> None:
     """Prints a line of results, as UTF-8 in every locale. Only a terminal gets it made printable."""
     shown = printable(text) if sys.stdout.isatty() else text
-    sys.stdout.buffer.write(shown.encode(errors="backslashreplace") + b"\n")
+    write_bytes(shown.encode(errors="backslashreplace") + b"\n")
+
+
+def write_bytes(content: bytes) -> None:
+    # Under PYTHONUNBUFFERED, a write may take only a part.
+    rest = memoryview(content)
+    while rest:
+        rest = rest[sys.stdout.buffer.write(rest) :]
+    if sys.stdout.isatty():
+        sys.stdout.flush()
 
 
 def report(message: str) -> None:
