@@ -171,7 +171,8 @@ def _render_unfinished(
 def _encode_with_masks(
     tokenizer: "Tokenizer", prompt: str | list[str], spans: Sequence[list[Span]], options: dict[str, Any]
 ) -> Any:
-    result = tokenizer(prompt, **options | {"return_offsets_mapping": True})
+    with_offsets: dict[str, Any] = options | {"return_offsets_mapping": True}
+    result = tokenizer(prompt, **with_offsets)
     offsets = (
         result["offset_mapping"] if options.get("return_offsets_mapping") else result.pop("offset_mapping")
     )

@@ -92,7 +92,7 @@ class Sanitizer:
         return self._make_tokenizer(replace(self._pipeline, added_tokens=special), self._settings)
 
 
-def _encode_mid_text(tokenizer: "Tokenizer", text: str, **options: bool) -> list[int]:
+def _encode_mid_text(tokenizer: "Tokenizer", text: str, **options: Any) -> list[int]:
     """A newline in front takes the prefix space that the start of a text gets, and is then cut off."""
     newline, both, alone = tokenizer(["\n", "\n" + text, text], add_special_tokens=False, **options)[
         "input_ids"
