@@ -99,7 +99,12 @@ def tokenizers_1(folder: str) -> dict:
     def bulk(texts: list[str]) -> tuple:
         import numpy as np
 
-        return _joined([np.from_dlpack(row.ids_dlpack) for row in tok.encode_batch(texts)])
+        # In parts, which is faster for it than one call on a whole corpus.
+        parts = []
+        for start in range(0, len(texts), 500):
+            rows = tok.encode_batch(texts[start : start + 500])
+            parts.append(_joined([np.from_dlpack(row.ids_dlpack) for row in rows]))
+        return parts[0] if len(parts) == 1 else tuple(map(np.concatenate, zip(*parts, strict=True)))
 
     def padded(texts: list[str]) -> tuple:
         import numpy as np
@@ -220,7 +225,7 @@ def _threads() -> int:
 def _joined(rows: list) -> tuple:
     import numpy as np
 
-    return np.concatenate(rows), np.array(list(map(len, rows)))
+    return np.concatenate(rows, dtype=np.int32), np.array(list(map(len, rows)))
 
 
 def _flat(rows: list[list[int]]) -> tuple:

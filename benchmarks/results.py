@@ -69,13 +69,13 @@ def number(value: float) -> str:
 
 
 def figure_text(figure: dict, with_peak: bool) -> str:
-    """As in "57† (98%, 310 MB)": the value, whether on part of the text, rows that agree, and peak memory."""
+    """As in "57† (98%, 310 MB)": the value, whether only screened, rows that agree, and peak memory."""
     if "error" in figure:
         return "failed"
     notes = [f"{figure['agree']:.0%}"] if figure.get("agree", 1) < 1 else []
-    if with_peak and not figure["capped"]:
+    if with_peak and not figure["screened"]:
         notes.append(f"{figure['peak']:,.0f} MB")
-    return number(figure["value"]) + "†" * figure["capped"] + (f" ({', '.join(notes)})" if notes else "")
+    return number(figure["value"]) + "†" * figure["screened"] + (f" ({', '.join(notes)})" if notes else "")
 
 
 def shows_peak(key: Key) -> bool:

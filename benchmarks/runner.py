@@ -12,11 +12,12 @@ from benchmarks.engines import SENTENCEPIECE_FILES
 from benchmarks.workloads import FASTEST, ONE_THREAD, PEERS, PROGRAMS, TENTH, WORKLOADS, target
 
 FLOOR = "floor"
-# Megabytes for a peer's first run. These two are slow enough for that run to be the only kind they need.
+# Screening forks from a process that has loaded the tokenizer, and takes at most this many megabytes.
+# The slow peers are always run that way: the fork's page faults are nothing beside their time.
 SLOW_PEERS = {"transformers": 0.25, "tokenizers": 0.25}
-FIRST_RUN = 4
-# A peer runs again if it is at most this far behind the best one: after all of the text, and after part.
-CLOSE, CLOSE_ON_PART = 1.3, 2.5
+SCREENING_MEGABYTES = 4
+# A peer runs again if it is at most this far behind the best one: after screening, and after a full run.
+CLOSE_IN_SCREENING, CLOSE = 2.5, 1.3
 
 
 class Workers:
@@ -38,9 +39,10 @@ class Workers:
                 text=True,
             )
         worker = self._running[key]
-        if worker.poll() is None:
-            print(json.dumps(request), file=worker.stdin, flush=True)
-        return json.loads(worker.stdout.readline() or '{"error": "the engine did not load"}')
+        print(json.dumps(request), file=worker.stdin, flush=True)
+        if answer := worker.stdout.readline():
+            return json.loads(answer)
+        raise SystemExit(f"cannot import {engine} in {environments.python(engine)}")
 
     def stop(self) -> None:
         while self._running:
@@ -80,7 +82,7 @@ class Cell:
         else:
             for peer in peers:
                 self._run(peer, screening=True)
-            rivals = self._close(peers, CLOSE if self.megabytes <= FIRST_RUN else CLOSE_ON_PART)
+            rivals = self._close(peers, CLOSE_IN_SCREENING)
         ours = ["tokmill", *[FLOOR] * self.workload.has_floor] if "tokmill" in engines else []
         for turn in range(repeats):
             for engine in ours[: 1 if turn else 2] + rivals:
@@ -105,14 +107,13 @@ class Cell:
         elif "unsupported" not in answer:
             amount = answer["bytes"] if self.workload.unit == "MB/s" else answer["calls"]
             answer["cost"] = answer["peak"] if self.workload.unit == "MB" else answer["seconds"] / amount
-            # A run on more of the text replaces one on less.
             known = self.best.get(engine, answer)
-            self.best[engine] = min(known, answer, key=lambda run: (-run["bytes"], run["cost"]))
+            self.best[engine] = min(known, answer, key=lambda run: (run["screened"], run["cost"]))
 
     def _ask(self, engine: str, screening: bool) -> dict:
         folder = str(models.path(self.model))
         screening |= engine in SLOW_PEERS and self.workload.job not in CALLS
-        limit = SLOW_PEERS.get(engine, FIRST_RUN) if screening else self.megabytes
+        limit = SLOW_PEERS.get(engine, SCREENING_MEGABYTES) if screening else self.megabytes
         request = {
             "job": self.workload.job,
             "folder": folder,
@@ -123,7 +124,7 @@ class Cell:
         }
         library, threads = engine if engine in PEERS else "tokmill", 1 if engine == ONE_THREAD else 2
         answer = self.workers.ask(library, folder if screening else None, threads, request)
-        return answer | {"capped": limit < self.megabytes}
+        return answer | {"screened": screening}
 
     def _run_program(self, engine: str) -> dict:
         files = [corpora.path(self.corpus)] if self.workload.job == "command" else []
@@ -136,7 +137,8 @@ class Cell:
         if done.returncode:
             return {"error": done.stderr}
         size = sum(file.stat().st_size for file in files)
-        return {"seconds": seconds, "calls": 1, "bytes": size, "peak": float(done.stdout.split()[-1])}
+        peak = float(done.stdout.split()[-1])
+        return {"seconds": seconds, "calls": 1, "bytes": size, "peak": peak, "screened": False}
 
     def _results(self) -> dict[str, dict]:
         results: dict[str, dict] = {engine: {"error": error} for engine, error in self.errors.items()}
@@ -144,7 +146,7 @@ class Cell:
         for engine, run in self.best.items():
             cost, unit = run["cost"], self.workload.unit
             value = {"MB/s": 1e-6 / cost, "µs": cost * 1e6, "ms": cost * 1e3, "MB": cost}[unit]
-            results[engine] = {"value": value, "peak": run["peak"], "capped": run.get("capped", False)}
+            results[engine] = {"value": value, "peak": run["peak"], "screened": run["screened"]}
             if engine in PEERS and ours and "fingerprints" in run:
                 same = [a == b for a, b in zip(ours, run["fingerprints"], strict=False)]
                 results[engine]["agree"] = sum(same) / len(same)

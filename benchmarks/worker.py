@@ -3,6 +3,7 @@
 Each job's process is forked before the engine has seen any text, which saves importing it again.
 """
 
+import contextlib
 import importlib
 import json
 import marshal
@@ -131,7 +132,11 @@ def serve(engine: str, preload: str | None) -> None:
     os.dup2(2, 1)
     module = importlib.import_module(engine.removesuffix("-1"))
     getattr(module, "AutoTokenizer", None)
-    loaded = LOADERS[engine](preload) if preload else None
+    loaded = None
+    if preload:
+        # If this fails, each job tries again and answers with the error.
+        with contextlib.suppress(Exception):
+            loaded = LOADERS[engine](preload)
     for line in sys.stdin:
         if child := os.fork():
             if status := os.waitpid(child, 0)[1]:

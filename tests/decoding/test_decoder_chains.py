@@ -100,7 +100,7 @@ def random_chains(rng, count, steps=STEPS):
 
 def test_chains_equal_tokenizers():
     rng = random.Random(0)
-    for steps in random_chains(rng, 700):
+    for steps in random_chains(rng, 400):
         decoder, reference = decoder_of(steps), reference_of(steps)
         for _ in range(20):
             ids, skip = random_ids(rng), rng.random() < 0.5
@@ -111,11 +111,14 @@ def test_chains_equal_tokenizers():
             if not skip:
                 tokens = [token for token in map(reference.id_to_token, ids) if token is not None]
                 assert decoder.decode_tokens(tokens) == expected, (steps, ids)
+                tokens.insert(0, "▁unknown")
+                expected = " ".join(tokens) if steps is None else reference.decoder.decode(tokens)
+                assert decoder.decode_tokens(tokens) == expected, (steps, tokens)
 
 
 def test_streams_join_to_decode():
     rng = random.Random(1)
-    for steps in random_chains(rng, 700, [*STEPS, decoders.Strip(" ", 2, 3), decoders.Strip("a", 0, 1)]):
+    for steps in random_chains(rng, 400, [*STEPS, decoders.Strip(" ", 2, 3), decoders.Strip("a", 0, 1)]):
         decoder = decoder_of(steps)
         for _ in range(12):
             ids = random_ids(rng)

@@ -38,7 +38,12 @@ class Decoder:
         return [self.decode(ids, skip_special, clean_up) for ids in rows]
 
     def decode_tokens(self, tokens: Iterable[str]) -> str:
-        return self._text_edits[False].apply(self._join(list(tokens)))
+        tokens = list(tokens)
+        try:
+            ids = list(map(self._ids.__getitem__, tokens))
+        except KeyError:
+            return self._text_edits[False].apply(self._join(tokens))
+        return self.decode(ids, False, False)
 
     def token_bytes(self, token_id: int) -> bytes:
         """What the id adds in the middle of a text: any leading space, and perhaps part of a character."""
@@ -71,6 +76,10 @@ class Decoder:
     def _table(self) -> Table:
         special_ids = [token_id for token_id, added in self._pipeline.added_tokens.items() if added.special]
         return Table(self._vocabulary.tokens, special_ids, self._chain)
+
+    @cached_property
+    def _ids(self) -> dict[str, int]:
+        return {token: at for at, token in enumerate(self._vocabulary.tokens) if token is not None}
 
     @cached_property
     def _text_edits(self) -> tuple[Edits, Edits]:

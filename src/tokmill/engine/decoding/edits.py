@@ -1,6 +1,7 @@
 """What each decoder does to the text of one token, or of all tokens once they are fused."""
 
 from collections.abc import Callable, Iterable
+from itertools import groupby
 from typing import Any
 
 import cython
@@ -22,15 +23,12 @@ CLEAN_UP = (*_PUNCTUATION, *_CONTRACTIONS)
 _TOKEN_CLEAN_UP = (*_PUNCTUATION, (" do not", " don't"), *_CONTRACTIONS)
 
 
-@cython.cclass
 class Edit:
     """A change to a text. `apply` takes a whole text and has no state; `feed` takes one text in parts."""
 
-    @cython.ccall
     def apply(self, text: str) -> str:
         raise NotImplementedError
 
-    @cython.ccall
     def feed(self, part: str, final: cython.bint) -> str:
         """Returns the edited text that no later part can change."""
         raise NotImplementedError
@@ -63,52 +61,77 @@ class Edits(Edit):
 
 @cython.final
 @cython.cclass
-class Swap(Edit):
-    """Replaces literal text, which is not empty."""
+class Swaps(Edit):
+    """Replaces literal texts, none of them empty, one after another."""
 
-    old: str
-    new: str
-    held: str
+    pairs: list
+    # By pair: the start of a match that the next part may complete.
+    held: list
+    holds_any: cython.bint
+    # By the low byte of a character: whether a pattern has it as its first, and as its second.
+    is_first: cython.char[256]
+    is_second: cython.char[256]
 
-    def __init__(self, old: str, new: str) -> None:
-        self.old, self.new, self.held = old, new, ""
-
-    @cython.ccall
-    def apply(self, text: str) -> str:
-        return text.replace(self.old, self.new) if self.may_match(text) else text
+    def __init__(self, pairs: Iterable[tuple[str, str]]) -> None:
+        self.pairs = list(pairs)
+        self.held = [""] * len(self.pairs)
+        for old, _ in self.pairs:
+            self.is_first[ord(old[0]) & 255] = True
+            for second in [ord(old[1]) & 255] if len(old) > 1 else range(256):
+                self.is_second[second] = True
 
     @cython.cfunc
     def may_match(self, text: str) -> cython.bint:
-        """Most tokens lack the pattern's start, and seeing that costs less than a call to `replace`."""
-        if len(text) > 32:
-            return True
-        first: cython.Py_UCS4 = self.old[0]
-        second: cython.Py_UCS4 = self.old[min(1, len(self.old) - 1)]
-        at: cython.Py_ssize_t
-        for at in range(len(text) - len(self.old) + 1):
-            if text[at] == first and (len(self.old) == 1 or text[at + 1] == second):
+        """Most tokens hold the start of no pattern. Seeing that costs less than one call to `replace`."""
+        after_first: cython.bint = False
+        character: cython.Py_UCS4
+        for character in text:
+            if after_first and self.is_second[ord(character) & 255]:
                 return True
-        return False
+            after_first = self.is_first[ord(character) & 255]
+        return after_first
+
+    @cython.ccall
+    def apply(self, text: str) -> str:
+        old: str
+        new: str
+        if self.may_match(text):
+            for old, new in self.pairs:
+                text = text.replace(old, new)
+        return text
 
     @cython.ccall
     def feed(self, part: str, final: cython.bint) -> str:
-        text: str = self.held + part
-        end: cython.Py_ssize_t = len(text) if final else self.unfinished_match(text)
-        self.held = text[end:]
-        return self.apply(text[:end])
+        if not self.holds_any and not self.may_match(part):
+            return part
+        self.holds_any = False
+        old: str
+        new: str
+        at: cython.Py_ssize_t
+        for at, (old, new) in enumerate(self.pairs):
+            part = cython.cast(str, self.held[at]) + part
+            matches: cython.bint = False
+            end: cython.Py_ssize_t = unfinished_match(part, old, cython.address(matches))
+            end = len(part) if final else end
+            self.holds_any |= end < len(part)
+            self.held[at] = part[end:]
+            part = part[:end].replace(old, new) if matches else part[:end]
+        return part
 
-    @cython.cfunc
-    def unfinished_match(self, text: str) -> cython.Py_ssize_t:
-        """Where a match begins that more text could complete, or else the end of the text."""
-        start: cython.Py_ssize_t = 0
-        while start < len(text):
-            matched: cython.Py_ssize_t = 0
-            while matched < len(self.old) and text[start + matched] == self.old[matched]:
-                matched += 1
-                if start + matched == len(text) and matched < len(self.old):
-                    return start
-            start += matched if matched == len(self.old) else 1
-        return start
+
+@cython.cfunc
+def unfinished_match(text: str, pattern: str, matches: cython.pointer[cython.bint]) -> cython.Py_ssize_t:
+    """Where a match begins that more text could complete, or else the end. Notes any whole match."""
+    start: cython.Py_ssize_t = 0
+    while start < len(text):
+        matched: cython.Py_ssize_t = 0
+        while matched < len(pattern) and text[start + matched] == pattern[matched]:
+            matched += 1
+            if start + matched == len(text) and matched < len(pattern):
+                return start
+        matches[0] |= matched == len(pattern)
+        start += matched if matched == len(pattern) else 1
+    return start
 
 
 @cython.final
@@ -193,7 +216,11 @@ class Whole(Edit):
 
 
 def swaps(pairs: Iterable[tuple[str, str]]) -> list[Edit]:
-    return [Swap(old, new) if old else _between_characters(new) for old, new in pairs]
+    edits: list[Edit] = []
+    for is_empty, group in groupby(pairs, lambda pair: not pair[0]):
+        run = list(group)
+        edits += [_between_characters(new) for _, new in run] if is_empty else [Swaps(run)]
+    return edits
 
 
 def _between_characters(new: str) -> Edit:

@@ -7,6 +7,8 @@ from typing import Any
 import cython
 from cython.cimports.cpython.bytes import PyBytes_AS_STRING, PyBytes_FromStringAndSize
 
+from tokmill.engine.byte_alphabet import ALPHABET
+
 _HEX_DIGITS = "0123456789abcdefABCDEF"
 _NO_BYTE = cython.declare(cython.short, -1)
 
@@ -104,10 +106,8 @@ def _keeping(letters: dict[int, str], invalid: str) -> str:
 
 
 def byte_level(plain: Iterable[str]) -> Spelling:
-    """GPT-2's alphabet: visible bytes are themselves, and the others count up from U+0100."""
-    spare = iter(range(256, 512))
-    codes = [byte if 32 < byte < 127 or (byte > 160 and byte != 173) else next(spare) for byte in range(256)]
-    return Alphabet("".join(map(chr, codes)), plain, "\ufffd")
+    """GPT-2's alphabet, in which invalid bytes become U+FFFD."""
+    return Alphabet(ALPHABET, plain, "\ufffd")
 
 
 def raw_bytes(plain: Iterable[str]) -> Spelling:

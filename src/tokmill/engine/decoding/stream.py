@@ -5,6 +5,8 @@ from typing import Any
 
 import cython
 from cython.cimports.cpython.unicode import PyUnicode_DecodeUTF8Stateful
+from cython.cimports.tokmill.engine.decoding.edits import Edit
+from cython.cimports.tokmill.engine.decoding.table import Entry, Table
 
 from tokmill.engine.decoding.chain import TokenRun
 
@@ -18,15 +20,14 @@ class Stream:
     one sequence; open one for each.
     """
 
-    table: Any
-    skip_special: Any
+    table: Table
+    skip_special: cython.bint
     # Set where the table's pieces do not apply.
     run: Any
-    marks_last: cython.bint
-    errors: bytes
     # None where the joined text has no edits.
-    feed_edits: Any
+    edits: Edit
 
+    # Whether the table has given the first token's piece.
     started: cython.bint
     finished: cython.bint
     # How the newest token ends if another follows, and if none does.
@@ -39,9 +40,7 @@ class Stream:
     def __init__(self, chain: Any, table: Any, skip_special: bool, clean_up: bool) -> None:
         self.table, self.skip_special = table, skip_special
         self.run = None if chain.is_local else TokenRun(chain)
-        self.marks_last = chain.marks_last
-        self.errors = chain.spelling.errors.encode()
-        self.feed_edits = chain.text_edits(clean_up).feed if chain.text_steps or clean_up else None
+        self.edits = chain.text_edits(clean_up) if chain.text_steps or clean_up else None
         self.ending = self.final_ending = self.unfinished_character = b""
         self.shown = ""
 
@@ -49,10 +48,19 @@ class Stream:
         spelt: bytes = b"".join([self.spell(token_id) for token_id in ids])
         self.shown = text[len(self.read(spelt, False)) :]
 
-    def step(self, token_id: Any) -> str:
+    def step(self, token_id: Any, /) -> str:
         """Takes the next id and returns the text that is now final, which may be empty."""
         if self.finished:
             raise ValueError("this stream is finished; open a new one with stream()")
+        if self.started and not self.table.marks_last and not self.unfinished_character:
+            # The usual step reads the id's bytes where they lie.
+            index: cython.Py_ssize_t = token_id
+            if not self.table.has_text(index, self.skip_special):
+                return ""
+            entry: Entry = self.table.entries[index]
+            return self.read_bytes(
+                cython.cast(cython.p_char, self.table.pieces) + entry.start, entry.size, False
+            )
         return self.read(self.spell(token_id), False)
 
     def finish(self) -> str:
@@ -66,14 +74,15 @@ class Stream:
     def spell(self, token_id: Any) -> bytes:
         if self.run is not None:
             return self.run.feed(self.table.tokens_of([token_id], self.skip_special), False)
-        if not self.table.has_text(token_id, self.skip_special):
+        index: cython.Py_ssize_t = token_id
+        if not self.table.has_text(index, self.skip_special):
             return b""
         first: cython.bint = not self.started
         self.started = True
-        piece: bytes = self.table.piece(token_id, first, False)
-        if not self.marks_last:
+        piece: bytes = self.table.piece(index, first, False)
+        if not self.table.marks_last:
             return piece
-        last_piece: bytes = self.table.piece(token_id, first, True)
+        last_piece: bytes = self.table.piece(index, first, True)
         common: cython.Py_ssize_t = 0
         while common < min(len(piece), len(last_piece)) and piece[common] == last_piece[common]:
             common += 1
@@ -83,15 +92,19 @@ class Stream:
 
     @cython.cfunc
     def read(self, spelt: bytes, final: cython.bint) -> str:
-        if self.unfinished_character:
-            spelt = self.unfinished_character + spelt
-        used: cython.Py_ssize_t = len(spelt)
+        spelt, self.unfinished_character = self.unfinished_character + spelt, b""
+        return self.read_bytes(spelt, len(spelt), final)
+
+    @cython.cfunc
+    def read_bytes(self, spelt: cython.p_char, size: cython.Py_ssize_t, final: cython.bint) -> str:
+        used: cython.Py_ssize_t = size
         text: str = PyUnicode_DecodeUTF8Stateful(
-            spelt, len(spelt), self.errors, cython.NULL if final else cython.address(used)
+            spelt, size, self.table.errors, cython.NULL if final else cython.address(used)
         )
-        self.unfinished_character = spelt[used:]
-        if self.feed_edits is not None:
-            text = self.feed_edits(text, final)
+        if used < size:
+            self.unfinished_character = spelt[used:size]
+        if self.edits is not None:
+            text = self.edits.feed(text, final)
         return self.without_prompt(text) if self.shown else text
 
     @cython.cfunc

@@ -18,22 +18,16 @@ from cython.cimports.cpython.unicode import PyUnicode_DecodeUTF8
 from cython.cimports.libc.stdint import int8_t, int16_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from cython.cimports.libc.stdlib import calloc, free
 from cython.cimports.libc.string import memchr, memcpy, memmove
+from cython.cimports.tokmill.engine.decoding.table import ABSENT, IGNORED_ID, ORDINARY, SPECIAL, STRIDE, Entry
 
 from tokmill.engine.decoding.edits import CLEAN_UP
-
-# What training code puts in labels where there is no token.
-IGNORED_ID = cython.declare(int64_t, -100)
-# Copying a fixed number of bytes is one instruction, so short pieces are copied with what follows them.
-STRIDE = cython.declare(cython.Py_ssize_t, 16)
-# An id's kind. It is decoded if its kind is above the one that the call skips.
-ABSENT = cython.declare(uint8_t, 0)
-SPECIAL = cython.declare(uint8_t, 1)
-ORDINARY = cython.declare(uint8_t, 2)
 
 _BYTE_ORDERS = b"@=<" if sys.byteorder == "little" else b"@=>"
 _CLEAN_UP = cython.declare(list, [(old.encode(), new.encode()) for old, new in CLEAN_UP])
 
-Entry = cython.struct(start=uint32_t, size=uint32_t)
+
+def refuse(token_id: int) -> None:
+    raise ValueError(f"cannot decode the id {token_id}: of negative ids, only {IGNORED_ID} is skipped")
 
 
 @cython.cfunc
@@ -44,42 +38,24 @@ def allocate(size: cython.size_t) -> cython.p_void:
     return memory
 
 
-@cython.final
-@cython.cclass
 class Row:
     """The ids of one row that have text, and the size of that text. Reused within one call."""
 
-    ids: cython.pointer[uint32_t]
-    count: cython.Py_ssize_t
-    size: cython.Py_ssize_t
-    capacity: cython.Py_ssize_t
+    def __cinit__(self) -> None:
+        self.ids, self.count, self.size, self.capacity = cython.NULL, 0, 0, 0
 
     def __dealloc__(self) -> None:
         PyMem_Free(self.ids)
 
-    @cython.cfunc
-    def reserve(self, capacity: cython.Py_ssize_t) -> cython.void:
+    def reserve(self, capacity: cython.Py_ssize_t) -> None:
         if capacity > self.capacity:
             ids = cython.cast(cython.pointer[uint32_t], allocate(capacity * cython.sizeof(uint32_t)))
             PyMem_Free(self.ids)
             self.ids, self.capacity = ids, capacity
 
 
-@cython.final
-@cython.cclass
 class Table:
     """Never changes once built, so threads share it."""
-
-    tokens: list
-    bound: uint64_t
-    kinds: cython.pointer[uint8_t]
-    entries: cython.pointer[Entry]
-    pieces: bytes
-    edit_by_position: list
-    spell: Any
-    errors: bytes
-    marks_first: cython.bint
-    marks_last: cython.bint
 
     def __init__(self, tokens: list, special_ids: Iterable[int], chain: Any) -> None:
         self.tokens, self.bound = tokens, len(tokens)
@@ -99,8 +75,7 @@ class Table:
         free(self.kinds)
         free(self.entries)
 
-    @cython.cfunc
-    def fill(self, edited: cython.bint) -> cython.void:
+    def fill(self, edited: cython.bint) -> None:
         edit = self.edit_by_position[0]
         pieces: bytearray = bytearray(STRIDE)
         end: cython.Py_ssize_t = 0
@@ -119,19 +94,13 @@ class Table:
             end += len(piece)
         self.pieces = bytes(pieces[: end + STRIDE])
 
-    @cython.cfunc
-    @cython.inline
-    def keeps(self, token_id: int64_t, skipped: uint8_t) -> cython.bint:
+    def has_text(self, token_id: int64_t, skip_special: cython.bint) -> cython.bint:
         if cython.cast(uint64_t, token_id) < self.bound:
-            return self.kinds[token_id] > skipped
+            return self.kinds[token_id] > (SPECIAL if skip_special else ABSENT)
         if token_id < 0 and token_id != IGNORED_ID:
-            raise ValueError(f"cannot decode the id {token_id}: of negative ids, only -100 is skipped")
+            refuse(token_id)
         return False
 
-    def has_text(self, token_id: cython.Py_ssize_t, skip_special: cython.bint) -> bool:
-        return self.keeps(token_id, SPECIAL if skip_special else ABSENT)
-
-    @cython.ccall
     def piece(self, token_id: uint32_t, first: cython.bint, last: cython.bint) -> bytes:
         """The bytes of an id that has text, in that position."""
         if (first and self.marks_first) or (last and self.marks_last):
@@ -158,16 +127,13 @@ class Table:
             PyErr_CheckSignals()
         return texts
 
-    @cython.cfunc
-    def read(self, ids: Any, skip_special: cython.bint, row: Row) -> cython.void:
-        skipped: uint8_t = SPECIAL if skip_special else ABSENT
+    def read(self, ids: Any, skip_special: cython.bint, row: Row) -> None:
         if type(ids) is list or type(ids) is tuple:
-            self.read_sequence(ids, skipped, row)
-        elif not (PyObject_CheckBuffer(ids) and self.read_buffer(ids, skipped, row)):
-            self.read_sequence(list(ids), skipped, row)
+            self.read_sequence(ids, skip_special, row)
+        elif not (PyObject_CheckBuffer(ids) and self.read_buffer(ids, skip_special, row)):
+            self.read_sequence(list(ids), skip_special, row)
 
-    @cython.cfunc
-    def read_sequence(self, ids: Any, skipped: uint8_t, row: Row) -> cython.void:
+    def read_sequence(self, ids: Any, skip_special: cython.bint, row: Row) -> None:
         length: cython.Py_ssize_t = PySequence_Fast_GET_SIZE(ids)
         row.reserve(length)
         count: cython.Py_ssize_t = 0
@@ -176,15 +142,14 @@ class Table:
         # An item's __index__ may shorten the list.
         while at < min(length, PySequence_Fast_GET_SIZE(ids)):
             token_id: cython.Py_ssize_t = cython.cast(object, PySequence_Fast_GET_ITEM(ids, at))
-            if self.keeps(token_id, skipped):
+            if self.has_text(token_id, skip_special):
                 row.ids[count] = token_id
                 count += 1
                 size += self.entries[token_id].size
             at += 1
         row.count, row.size = count, size
 
-    @cython.cfunc
-    def read_buffer(self, ids: Any, skipped: uint8_t, row: Row) -> cython.bint:
+    def read_buffer(self, ids: Any, skip_special: cython.bint, row: Row) -> cython.bint:
         """Reads one dimension of integers in this machine's byte order, and nothing else."""
         view = cython.declare(cython.Py_buffer)
         PyObject_GetBuffer(ids, cython.address(view), PyBUF_RECORDS_RO)
@@ -201,7 +166,7 @@ class Table:
             at: cython.Py_ssize_t
             for at in range(view.shape[0]):
                 token_id: int64_t = integer_at(items + at * stride, view.itemsize, signed)
-                if self.keeps(token_id, skipped):
+                if self.has_text(token_id, skip_special):
                     row.ids[count] = token_id
                     count += 1
                     size += self.entries[token_id].size
@@ -210,7 +175,6 @@ class Table:
         finally:
             PyBuffer_Release(cython.address(view))
 
-    @cython.cfunc
     def join(self, row: Row, clean_up: cython.bint) -> str:
         if not row.count:
             return ""
@@ -263,8 +227,8 @@ def copy_pieces(
 ) -> cython.p_char:
     for at in range(count):
         entry = entries[ids[at]]
-        if entry.size <= 16:
-            memcpy(out, pieces + entry.start, 16)
+        if entry.size <= STRIDE:
+            memcpy(out, pieces + entry.start, STRIDE)
         else:
             memcpy(out, pieces + entry.start, entry.size)
         out += entry.size

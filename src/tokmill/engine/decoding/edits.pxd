@@ -1,0 +1,3 @@
+cdef class Edit:
+    cpdef str apply(self, str text)
+    cpdef str feed(self, str part, bint final)
