@@ -20,12 +20,25 @@ SCANNED = {
     "gpt2": GPT2,
     "llama3": _CONTRACTION + r"|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|" + _SPACES,
     "qwen2": _CONTRACTION + r"|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|" + _SPACES,
-    "qwen3.5": _CONTRACTION + r"|[^\r\n\p{L}\p{N}]?[\p{L}\p{M}]+|\p{N}| ?[^\s\p{L}\p{M}\p{N}]+[\r\n]*|" + _SPACES,
+    "qwen3.5": _CONTRACTION
+    + r"|[^\r\n\p{L}\p{N}]?[\p{L}\p{M}]+|\p{N}| ?[^\s\p{L}\p{M}\p{N}]+[\r\n]*|"
+    + _SPACES,
     "gpt4o": _CASED.replace("END", _CONTRACTION + "?") + r"\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n/]*|" + _SPACES,
     "tekken": _CASED.replace("END", "") + r"\p{N}| ?[^\s\p{L}\p{N}]+[\r\n/]*|" + _SPACES,
     "deepseek": DEEPSEEK,
 }
-RUNS = [r"\p{N}{1,3}", r"\s+", r" {2,}", r"\s?[A-Za-z]+", r"\s+$", r"[\r\n]", r"[一-龥぀-ゟ゠-ヿ]+", r" ?[^\s.,]+", r"\A +", r" +\z"]
+RUNS = [
+    r"\p{N}{1,3}",
+    r"\s+",
+    r" {2,}",
+    r"\s?[A-Za-z]+",
+    r"\s+$",
+    r"[\r\n]",
+    r"[一-龥぀-ゟ゠-ヿ]+",
+    r" ?[^\s.,]+",
+    r"\A +",
+    r" +\z",
+]
 OTHER_REGEXES = [r"\w+|\W", r"(?<=a)b|,", r"e*", r"[aeiou][^aeiou]"]
 BEHAVIORS = ["removed", "isolated", "merged_with_previous", "merged_with_next", "contiguous"]
 ADDED = ["<s>", "[X]", "[X]Y", "tok", "Hello", "é", "  ", "a of", "中文", "\n"]
@@ -40,7 +53,9 @@ def _normalizer(rng):
         [
             lambda: normalizers.BertNormalizer(*(rng.random() < 0.6 for _ in range(4))),
             lambda: normalizers.Strip(rng.random() < 0.7, rng.random() < 0.7),
-            lambda: normalizers.Replace(_pattern(rng, [*RUNS, *OTHER_REGEXES[:2]]), rng.choice(["", " ", "▁", "xy"])),
+            lambda: normalizers.Replace(
+                _pattern(rng, [*RUNS, *OTHER_REGEXES[:2]]), rng.choice(["", " ", "▁", "xy"])
+            ),
             lambda: normalizers.Replace(" ", "▁"),
             lambda: normalizers.Prepend(rng.choice(["▁", " ", "ab"])),
             *[normalizers.NFC, normalizers.NFD, normalizers.NFKC, normalizers.NFKD],
@@ -50,7 +65,9 @@ def _normalizer(rng):
 
 
 def _metaspace(rng):
-    return pre_tokenizers.Metaspace(rng.choice("▁▁_"), rng.choice(["always", "first", "never"]), rng.random() < 0.5)
+    return pre_tokenizers.Metaspace(
+        rng.choice("▁▁_"), rng.choice(["always", "first", "never"]), rng.random() < 0.5
+    )
 
 
 def _byte_level(rng):
@@ -65,7 +82,9 @@ def _pre_tokenizer(rng):
             lambda: pre_tokenizers.Split(Regex(rng.choice(list(SCANNED.values()))), "isolated"),
             lambda: pre_tokenizers.Split(_pattern(rng, RUNS), "isolated"),
             lambda: pre_tokenizers.Split(
-                _pattern(rng, [*RUNS, *OTHER_REGEXES, *SCANNED.values()]), rng.choice(BEHAVIORS), rng.random() < 0.3
+                _pattern(rng, [*RUNS, *OTHER_REGEXES, *SCANNED.values()]),
+                rng.choice(BEHAVIORS),
+                rng.random() < 0.3,
             ),
             lambda: pre_tokenizers.CharDelimiterSplit(rng.choice(" e")),
             lambda: pre_tokenizers.Digits(rng.random() < 0.5),
@@ -81,7 +100,9 @@ def _pre_tokenizers(rng):
     """Often in the shapes that published tokenizers have, since those take the engine's shortcuts."""
     steps = [_pre_tokenizer(rng) for _ in range(rng.choice([0, 0, 1, 1, 1, 2, 3]))]
     ending = rng.random()
-    return [*steps, _byte_level(rng)] if ending < 0.35 else [*steps, _metaspace(rng)] if ending < 0.6 else steps
+    return (
+        [*steps, _byte_level(rng)] if ending < 0.35 else [*steps, _metaspace(rng)] if ending < 0.6 else steps
+    )
 
 
 def _train(rng, tokenizer, kind, corpus):
@@ -91,7 +112,9 @@ def _train(rng, tokenizer, kind, corpus):
         # Pieces of a BPE vocabulary, since training a real one is slow.
         pieces = _train(rng, tokenizer, "plain BPE", corpus)["vocab"]
         grid = rng.choice([2, 1 << 20, 10**7 / 3])
-        vocab = [[piece, -round(rng.uniform(2, 9) * grid) / grid] for piece in sorted(pieces) if rng.random() < 0.9]
+        vocab = [
+            [piece, -round(rng.uniform(2, 9) * grid) / grid] for piece in sorted(pieces) if rng.random() < 0.9
+        ]
         vocab = [["<unk>", 0.0], *[entry for entry in vocab if entry[0] != "<unk>"]]
         vocab += [[token, 0.0] for token in _byte_tokens(rng)]
         return {"type": "Unigram", "vocab": vocab, "unk_id": 0, "byte_fallback": rng.random() < 0.5}
@@ -127,7 +150,15 @@ def _post_processor(rng):
     template = processors.TemplateProcessing("<s> $A:1 </s>", "<s> $B:1 </s>:2 $A", [("<s>", 3), ("</s>", 4)])
     trimmer = processors.ByteLevel(trim_offsets=True, add_prefix_space=rng.random() < 0.5)
     roberta = processors.RobertaProcessing(*ends, rng.random() < 0.5, rng.random() < 0.5)
-    return rng.choice([trimmer, roberta, template, processors.BertProcessing(*ends), processors.Sequence([trimmer, template])])
+    return rng.choice(
+        [
+            trimmer,
+            roberta,
+            template,
+            processors.BertProcessing(*ends),
+            processors.Sequence([trimmer, template]),
+        ]
+    )
 
 
 def random_tokenizers(seed):
@@ -139,7 +170,9 @@ def random_tokenizers(seed):
     draft.post_processor = _post_processor(rng)
     kind = rng.choice(["BPE", "BPE", "BPE", "Unigram", "Unigram", "WordPiece", "WordLevel"])
     model = _train(rng, draft, kind, ["the a of", *awkward_texts(seed, 60)])
-    reference = Tokenizer.from_str(json.dumps(json.loads(draft.to_str()) | {"model": model, "added_tokens": []}))
+    reference = Tokenizer.from_str(
+        json.dumps(json.loads(draft.to_str()) | {"model": model, "added_tokens": []})
+    )
     if kind == "Unigram":
         # Its JSON reader would round the scores.
         reference.model = models.Unigram(list(map(tuple, model["vocab"])), 0, model["byte_fallback"])

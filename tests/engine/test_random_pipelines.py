@@ -40,7 +40,9 @@ def test_equals_tokenizers(seed):
             for place, id in enumerate(mine.ids)
             if mine.sequence_ids[place] is not None and id not in tokenizer.added_tokens_decoder
         ]
-        assert [mine.tokens[place] for place in ordinary] == [theirs.tokens[place] for place in ordinary], text
+        assert [mine.tokens[place] for place in ordinary] == [theirs.tokens[place] for place in ordinary], (
+            text
+        )
         if has_comparable_offsets(document) and not composes:
             assert mine.offsets == theirs.offsets, text
 
@@ -60,7 +62,9 @@ def test_cuts_memo_seams_and_threads_change_no_id(seed, monkeypatch):
     whole = tokenizer(rows, add_special_tokens=False, return_offsets_mapping=True)
     options = {"add_special_tokens": False, "max_length": 50}
     assert tokenizer(rows, **options)["input_ids"] == [row[:50] for row in whole["input_ids"]]
-    assert tokenizer(rows, truncation_side="left", **options)["input_ids"] == [row[-50:] for row in whole["input_ids"]]
+    assert tokenizer(rows, truncation_side="left", **options)["input_ids"] == [
+        row[-50:] for row in whole["input_ids"]
+    ]
     cut = tokenizer(rows, return_offsets_mapping=True, **options)
     assert cut["offset_mapping"] == [row[:50] for row in whole["offset_mapping"]]
     assert all(cut.word_ids(row) == whole.word_ids(row)[:50] for row in range(len(rows)))
