@@ -15,7 +15,9 @@ IDS = msgspec.json.Decoder(list[int])
 
 def decode(
     model: Model,
-    ids: Annotated[list[str] | None, Parameter(help="The ids of one text.")] = None,
+    ids: Annotated[
+        list[str] | None, Parameter(help="The ids of one text.", allow_leading_hyphen=True)
+    ] = None,
     /,
     *,
     skip_special_tokens: Annotated[bool, Parameter(help="Leave out tokens such as the end token.")] = False,

@@ -161,9 +161,10 @@ class Opened:
             size = min(size, stop - self.file.tell())
         try:
             block = self._stream.read(size)
-            if len(block) == size > 0 and block[-1:] not in (b"\n", "\n"):
+            begun = len(block) - 1 - block.rfind("\n" if isinstance(block, str) else b"\n")
+            if begun and len(block) == size:
                 rest = self._stream.readline(MAX_DOCUMENT_BYTES + 1)
-                if len(rest) > MAX_DOCUMENT_BYTES:
+                if begun + len(rest) > MAX_DOCUMENT_BYTES:
                     raise ValueError("a line is longer than the limit of 1 GiB for one document")
                 block += rest
             if isinstance(block, str):
