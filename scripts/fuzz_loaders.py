@@ -70,7 +70,11 @@ def damaged_value(value: Any, generator: random.Random, depth: int = 0) -> Any:
         # A charsmap that is still Base64.
         start = generator.choice([0, 4, generator.randrange(len(value) // 4) * 4])
         return value[:start] + "".join(generator.choices("A/+9zQ", k=4)) + value[start + 4 :]
-    return json.loads(json.dumps(generator.choice(ODD_VALUES)))
+    # A value of the same type gets past the parser, and so tests what lies behind it.
+    alike = [odd for odd in ODD_VALUES if type(odd) is type(value)]
+    return json.loads(
+        json.dumps(generator.choice(alike if alike and generator.random() < 0.7 else ODD_VALUES))
+    )
 
 
 def damage(folder: Path, generator: random.Random) -> None:
@@ -93,8 +97,13 @@ def outcome(folder: Path) -> str:
         if str(folder) not in str(error):
             raise AssertionError("the error names no file") from error
         return "refused"
-    ids = tokenizer(TEXTS, TEXTS[::-1], return_offsets_mapping=True)["input_ids"]
-    tokenizer.batch_decode(ids)
+    try:
+        ids = tokenizer(TEXTS, TEXTS[::-1], return_offsets_mapping=True, verbose=False)["input_ids"]
+        tokenizer.batch_decode(ids)
+    except ValueError as error:
+        # A model may have no unknown token, and then refuses the texts that need one.
+        if "outside the vocabulary" not in str(error):
+            raise
     tokenizer.save_pretrained(folder / "saved")
     formats.load(folder / "saved")
     return "worked"
