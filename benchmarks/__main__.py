@@ -3,6 +3,7 @@
 import argparse
 import os
 import platform
+import re
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -59,7 +60,9 @@ def cells_of(model: str, options: argparse.Namespace) -> Iterator[tuple[str, str
         if options.corpora and texts != ("-",):
             texts = [corpus for corpus in options.corpora if (corpus in ODD_TEXTS) == (name == "scaling")]
         if options.sizes and workload.job not in PROGRAMS:
-            sizes = [size for size in options.sizes if name != "scaling" or size < float("inf")]
+            # These would take too long on more text than their own.
+            limit = max(sizes) if name in CALLS or name == "scaling" else float("inf")
+            sizes = sorted({min(size, limit) for size in options.sizes})
         yield from ((name, corpus, size) for corpus in texts for size in sizes)
 
 
@@ -87,7 +90,8 @@ def show(key: Key, figures: Figures) -> None:
     )
     for engine in engines:
         if error := figures[engine].get("error"):
-            print(f"    {engine}: {error if engine == 'tokmill' else error.strip().splitlines()[-1][:200]}")
+            causes = re.findall(r"^\S*(?:Error|Exception): .*", error, re.MULTILINE)
+            print(f"    {engine}: {causes[-1] if causes and engine != 'tokmill' else error}")
 
 
 def main() -> None:

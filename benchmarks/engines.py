@@ -13,6 +13,8 @@ SENTENCEPIECE_FILES = ("spiece.model", "sentencepiece.bpe.model", "tokenizer.mod
 
 
 def _auto_tokenizer_jobs(tok: object) -> dict:
+    tok.model_max_length = 10**9  # Or each run would warn that a document is too long for the model.
+
     def padded(texts: list[str]) -> tuple:
         batch = tok(texts, return_tensors="np", return_token_type_ids=False, **CUT_AND_PADDED)
         return batch["input_ids"], batch["attention_mask"]

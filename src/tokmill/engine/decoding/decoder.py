@@ -38,12 +38,7 @@ class Decoder:
         return [self.decode(ids, skip_special, clean_up) for ids in rows]
 
     def decode_tokens(self, tokens: Iterable[str]) -> str:
-        tokens = list(tokens)
-        try:
-            ids = list(map(self._ids.__getitem__, tokens))
-        except KeyError:
-            return self._text_edits[False].apply(self._join(tokens))
-        return self.decode(ids, False, False)
+        return self._text_edits[False].apply(self._join(list(tokens)))
 
     def token_bytes(self, token_id: int) -> bytes:
         """What the id adds in the middle of a text: any leading space, and perhaps part of a character."""
@@ -66,7 +61,13 @@ class Decoder:
         return stream
 
     def _join(self, tokens: list[str]) -> str:
-        return TokenRun(self._chain).feed(tokens, final=True).decode("utf-8", self._chain.spelling.errors)
+        chain = self._chain
+        spelt = (
+            self._table.join_tokens(tokens, self._ids)
+            if chain.is_local
+            else TokenRun(chain).feed(tokens, True)
+        )
+        return spelt.decode("utf-8", chain.spelling.errors)
 
     @cached_property
     def _chain(self) -> Chain:

@@ -38,6 +38,17 @@ def allocate(size: cython.size_t) -> cython.p_void:
     return memory
 
 
+@cython.cfunc
+def write(
+    text: bytearray, end: cython.Py_ssize_t, source: cython.p_char, size: cython.Py_ssize_t
+) -> cython.Py_ssize_t:
+    """Appends at `end`, doubling the text's room when it runs out, and returns the new end."""
+    if end + size > len(text):
+        text.extend(bytes(end + size + 256))
+    memcpy(cython.cast(cython.p_char, text) + end, source, size)
+    return end + size
+
+
 class Row:
     """The ids of one row that have text, and the size of that text. Reused within one call."""
 
@@ -77,22 +88,19 @@ class Table:
 
     def fill(self, edited: cython.bint) -> None:
         edit = self.edit_by_position[0]
-        pieces: bytearray = bytearray(STRIDE)
+        pieces: bytearray = bytearray()
         end: cython.Py_ssize_t = 0
         token_id: cython.Py_ssize_t
         for token_id, token in enumerate(self.tokens):
             if token is None:
                 continue
             piece: bytes = self.spell(edit(token) if edited else token)
-            if end + len(piece) + STRIDE > len(pieces):
-                if end + len(piece) >= 1 << 31:
-                    raise ValueError("the decoder makes more than 2 GiB of text from the vocabulary")
-                pieces += bytes(end + len(piece) + STRIDE)
-            memcpy(cython.cast(cython.p_char, pieces) + end, cython.cast(cython.p_char, piece), len(piece))
+            if end + len(piece) >= 1 << 31:
+                raise ValueError("the decoder makes more than 2 GiB of text from the vocabulary")
             self.kinds[token_id] = ORDINARY
             self.entries[token_id] = Entry(start=end, size=len(piece))
-            end += len(piece)
-        self.pieces = bytes(pieces[: end + STRIDE])
+            end = write(pieces, end, piece, len(piece))
+        self.pieces = bytes(pieces[:end]) + bytes(STRIDE)
 
     def has_text(self, token_id: int64_t, skip_special: cython.bint) -> cython.bint:
         if cython.cast(uint64_t, token_id) < self.bound:
@@ -104,9 +112,27 @@ class Table:
     def piece(self, token_id: uint32_t, first: cython.bint, last: cython.bint) -> bytes:
         """The bytes of an id that has text, in that position."""
         if (first and self.marks_first) or (last and self.marks_last):
-            return self.spell(self.edit_by_position[2 * first + last](self.tokens[token_id]))
+            return self.render(self.tokens[token_id], first, last)
         entry = self.entries[min(token_id, self.bound)]
         return cython.cast(cython.p_char, self.pieces)[entry.start : entry.start + entry.size]
+
+    def render(self, token: str, first: cython.bint, last: cython.bint) -> bytes:
+        return self.spell(self.edit_by_position[2 * first + last](token))
+
+    def join_tokens(self, tokens: list, ids: dict) -> bytearray:
+        """The bytes of any tokens. Those that are in `ids` are copied from the table."""
+        text: bytearray = bytearray()
+        end: cython.Py_ssize_t = 0
+        at: cython.Py_ssize_t
+        for at, token in enumerate(tokens):
+            found = ids.get(token) if 0 < at < len(tokens) - 1 else None
+            if found is None:
+                piece: bytes = self.render(token, at == 0, at == len(tokens) - 1)
+                end = write(text, end, piece, len(piece))
+            else:
+                entry = self.entries[min(cython.cast(uint64_t, found), self.bound)]
+                end = write(text, end, cython.cast(cython.p_char, self.pieces) + entry.start, entry.size)
+        return text[:end]
 
     def tokens_of(self, ids: Any, skip_special: cython.bint) -> list:
         row: Row = Row.__new__(Row)
