@@ -109,7 +109,7 @@ def substring_counts(counts, longest):
 @given(word_counts(), st.integers(1, 5), st.integers(1, 8))
 def test_seeds_are_the_frequent_substrings(counts, least, longest):
     corpus, alphabet = corpus_of(counts)
-    pieces, _ = find_seeds(corpus, len(alphabet), least, longest, False)
+    pieces, _ = find_seeds(corpus, len(alphabet), [least] * (longest - 1), False)
     frequent = [
         item for item in substring_counts(counts, longest).items() if item[1] >= least or len(item[0]) == 1
     ]
@@ -122,7 +122,7 @@ def test_seeds_are_the_frequent_substrings(counts, least, longest):
 @given(word_counts())
 def test_maximal_seeds_are_those_that_no_longer_one_matches_in_count(counts):
     corpus, alphabet = corpus_of(counts)
-    pieces, _ = find_seeds(corpus, len(alphabet), 1, 16, True)
+    pieces, _ = find_seeds(corpus, len(alphabet), [1] * 15, True)
     found = substring_counts(counts, 16)
     matched = {
         part
@@ -145,7 +145,7 @@ def segmentations(word, pieces):
 @given(word_counts("abc", most=1000), st.randoms(use_true_random=False), st.integers(1, 5))
 def test_expected_counts_equal_a_sum_over_all_segmentations(counts, rng, parts):
     corpus, alphabet = corpus_of(counts)
-    lattice = Lattice(corpus, *find_seeds(corpus, len(alphabet), 1, 4, False))
+    lattice = Lattice(corpus, *find_seeds(corpus, len(alphabet), [1] * 3, False))
     rng = random.Random(rng.random())
     lattice.keep(np.array([length < 2 or rng.random() < 0.5 for length in lattice.pieces["length"]]))
     pieces = {piece: rng.uniform(0.001, 0.1) for piece in spellings(corpus, alphabet, lattice.pieces)}
@@ -173,7 +173,7 @@ def test_expected_counts_equal_a_sum_over_all_segmentations(counts, rng, parts):
 def test_a_long_unlikely_word_neither_underflows_nor_overflows(longest):
     word = "".join(random.Random(0).choices([chr(code) for code in range(0x4E00, 0x5600)], k=3000))
     corpus, alphabet = corpus_of({word: 3}, longest_run=LONGEST_RUN)
-    lattice = Lattice(corpus, *find_seeds(corpus, len(alphabet), 2, longest, True))
+    lattice = Lattice(corpus, *find_seeds(corpus, len(alphabet), [2] * (longest - 1), True))
     lattice.weigh(np.full(len(lattice.pieces), 1e-12))
     characters = lattice.expect(0, 1) / UNIT @ lattice.pieces["length"]
     assert characters == pytest.approx(3 * len(word), rel=0.01)

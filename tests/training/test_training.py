@@ -11,6 +11,7 @@ import tokenizers
 import transformers
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 import tokmill
 from tokmill import AddedToken, AutoTokenizer, Tokenizer, cli
@@ -206,6 +207,15 @@ def test_like_renames_and_adds_special_tokens(name, tmp_path):
     assert "<new>" in new.all_special_tokens
     assert old.cls_token not in new.get_vocab()
     assert_loads_everywhere(new, tmp_path)
+
+
+def test_like_keeps_sentinels_that_are_plain_pieces(originals):
+    pipeline = originals["mt5"].pipeline
+    controls = {id: token for id, token in pipeline.added_tokens.items() if id < 3}
+    old = Tokenizer(replace(pipeline, added_tokens=controls), Settings())
+    new = old.train_new_from_iterator(SEEN, 700)
+    assert list(new.sentinel_ids) == list(range(699, 599, -1))
+    assert new.encode("<extra_id_1>") == [698, 1]
 
 
 def test_like_can_add_byte_fallback(originals, tmp_path):

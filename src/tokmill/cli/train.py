@@ -1,12 +1,17 @@
 """`tokmill train`"""
 
+from collections.abc import Generator
+from contextlib import closing
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
 
 from tokmill.cli.options import DEFAULT_READING, Paths, ReadOptions, load
-from tokmill.cli.terminal import write
+from tokmill.cli.terminal import progress_bar, write
+
+if TYPE_CHECKING:
+    from tokmill.data.documents import Documents
 
 
 def train(
@@ -71,16 +76,27 @@ def train(
         max_piece_length=max_piece_length,
         allow_smaller=allow_smaller,
         hold_back=hold_back,
+        show_counting=False,
     )
-    with reading.open(paths) as documents:
+    with reading.open(paths) as documents, closing(_with_progress(documents)) as texts:
         if model:
-            tokenizer = training.train(documents, model, special_tokens=special_token, **design, **options)
+            tokenizer = training.train(texts, model, special_tokens=special_token, **design, **options)
         else:
             tokenizer = training.train_like(
-                load(str(like)), documents, new_special_tokens=special_token, **options
+                load(str(like)), texts, new_special_tokens=special_token, **options
             )
     tokenizer.save_pretrained(output)
     write(f"{len(tokenizer):,} tokens in {output}")
+
+
+def _with_progress(documents: "Documents") -> Generator[str, None, None]:
+    from tokmill.data.sources import total_size
+
+    size = total_size(documents.sources)
+    with progress_bar() as progress:
+        for texts in documents.batches():
+            yield from map(bytes.decode, texts)
+            progress(documents.tally.stored_bytes, size)
 
 
 def _given(**options: Any) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from tokmill.spec.models import BPE, Model, WordPiece
 from tokmill.training.corpus import CONTINUES, ENDS, FLAG_BITS
 from tokmill.training.options import Options
 
-# With byte fallback nothing is lost by leaving the rarest characters out, and their ids serve better elsewhere.
+# With byte fallback, leaving the rarest characters out loses nothing and frees their ids.
 FALLBACK_COVERAGE = 0.9999
 
 

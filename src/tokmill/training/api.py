@@ -64,6 +64,7 @@ def train_like(
     blueprint = blueprint_like(
         tokenizer.pipeline,
         tokenizer.settings,
+        tokenizer.convert_ids_to_tokens(list(tokenizer.sentinel_ids)),
         new_special_tokens or (),
         special_tokens_map or {},
         model_options,
@@ -83,7 +84,7 @@ def _train(blueprint: Blueprint, texts: Texts, length: int | None, options: Opti
 
     if length is None and isinstance(texts, Sequence) and texts and isinstance(texts[0], str):
         length = len(texts)
-    stream = track(_flatten(texts), "Counting words", options.show_progress, length)
+    stream = track(_flatten(texts), "Counting words", options.show_progress and options.show_counting, length)
     held_back = HeldBack(options.hold_back)
     words = count_words(blueprint.pipeline, held_back.sift(stream) if options.hold_back else stream)
     tokenizer = Tokenizer(learn(blueprint, words, options), blueprint.settings)

@@ -41,6 +41,7 @@ class Blueprint(Struct, frozen=True, dict=True):
         tokens = [token.content for token in self.pipeline.added_tokens.values()]
         if unknown := unknown_token(self.pipeline):
             tokens.append(unknown)
+        tokens += [*self.placed, *self.last]
         if getattr(self.pipeline.model, "byte_fallback", False):
             tokens += BYTE_PIECES
         return dict.fromkeys(tokens)

@@ -4,6 +4,8 @@ from tokmill.engine.layout cimport Size, U32Ptr, u32, u64
 cdef enum:
     # Each block of 2**BLOCK_BITS cells holds words of one count only.
     BLOCK_BITS = 6
+    # A loop over scattered places asks this far ahead for their cells.
+    LOOKAHEAD = 24
 
 ctypedef struct Group:
     u64 weight

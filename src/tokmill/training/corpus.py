@@ -6,9 +6,9 @@ from typing import NamedTuple
 import cython
 import numpy as np
 from cython.cimports.tokmill.engine.buffer import Memory
-from cython.cimports.tokmill.engine.intrinsics import char_at, char_size
+from cython.cimports.tokmill.engine.intrinsics import char_at, char_size, prefetch
 from cython.cimports.tokmill.engine.layout import Size, U32Ptr, u8, u32, u64
-from cython.cimports.tokmill.training.corpus import BLOCK_BITS, Group, GroupPtr
+from cython.cimports.tokmill.training.corpus import BLOCK_BITS, LOOKAHEAD, Group, GroupPtr
 
 # Places are 32 bits wide, and BPE lists each at most twice.
 CELL_LIMIT = 1 << 31
@@ -95,7 +95,7 @@ class Corpus:
 @cython.final
 @cython.cclass
 class Grouper:
-    """A counting sort of places by a symbol near each, in time that does not depend on the alphabet's size."""
+    """A counting sort of places by a symbol near each, whose time does not grow with the alphabet."""
 
     def __init__(self, corpus: Corpus, symbols: Size) -> None:
         self.corpus = corpus
@@ -115,6 +115,7 @@ class Grouper:
         weights = cython.address(self.corpus.weights[0])
         seen: Size = 0
         for index in range(count):
+            prefetch(cells + places[min(index + LOOKAHEAD, count - 1)])
             symbol = cells[places[index]]
             group = self.by_symbol + symbol
             self.groups[seen].symbol = symbol
@@ -138,6 +139,7 @@ class Grouper:
 
         if kept:
             for index in range(count):
+                prefetch(cells + places[min(index + LOOKAHEAD, count - 1)])
                 group = self.by_symbol + cells[places[index]]
                 if group.size:
                     target[group.start] = places[index]

@@ -13,7 +13,7 @@ from tokmill.training.corpus import Words
 from tokmill.training.word_table import WordTable
 
 # Texts are held only until they add up to this many characters.
-BATCH_SIZE = 1 << 22
+BATCH_SIZE = 1 << 21
 # What holding a text costs besides its characters.
 TEXT_OVERHEAD = 64
 PAGE_SIZE = ID_LIMIT // 2
@@ -27,6 +27,7 @@ def count_words(pipeline: Pipeline, texts: Iterable[str], page_size: int = PAGE_
     encoder = Encoder(replace(pipeline, added_tokens=added, pre_tokenizers=_splitters(pipeline)), table)
     for batch in _batches(texts):
         table.count(encoder.encode_into(Encoded(), batch))
+    del encoder  # Its memo goes before the words are copied.
     return table.words()
 
 

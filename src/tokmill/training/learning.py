@@ -50,8 +50,9 @@ def room_left(blueprint: Blueprint, alphabet: list[str], options: Options) -> in
     if options.vocab_size < least:
         advice = "" if blueprint.byte_level or not alphabet else ", or lower the character coverage"
         raise ValueError(
-            f"A vocabulary size of {options.vocab_size} is too small: the alphabet has {len(alphabet)} tokens, and "
-            f"there are {least - len(alphabet)} special and byte tokens. Ask for at least {least}{advice}."
+            f"A vocabulary size of {options.vocab_size} is too small: the alphabet has {len(alphabet)} "
+            f"tokens, and there are {least - len(alphabet)} special and byte tokens. "
+            f"Ask for at least {least}{advice}."
         )
     return options.vocab_size - least
 

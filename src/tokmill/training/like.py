@@ -17,6 +17,7 @@ MODEL_OPTIONS = ("byte_fallback", "continuing_subword_prefix", "end_of_word_suff
 def blueprint_like(
     pipeline: Pipeline,
     settings: Settings,
+    sentinels: Iterable[str],
     new_tokens: Iterable[str | AddedToken],
     renamed: Mapping[str, str],
     model_options: Mapping[str, object],
@@ -29,8 +30,10 @@ def blueprint_like(
 
     kept = _kept_tokens(pipeline, settings)
     unknown = unknown_token(pipeline)
-    old_ids = token_ids(pipeline, {*kept, unknown} if unknown else kept)
-    names = {token: str(renamed.get(token, token)) for token in (*kept, *old_ids, *filter(None, [unknown]))}
+    # The unknown token and mT5's sentinels may be plain entries of the vocabulary.
+    fixed = [*kept, *sentinels, *([unknown] if unknown else [])]
+    names = {token: str(renamed.get(token, token)) for token in fixed}
+    old_ids = token_ids(pipeline, names)
     if "" in names.values() or len(set(names.values())) < len(names):
         raise ValueError("special_tokens_map must leave each special token a spelling of its own")
 

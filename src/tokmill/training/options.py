@@ -25,6 +25,7 @@ class Options(Struct, frozen=True, kw_only=True):
     n_sub_iterations: int = 2
     hold_back: float = 0.0
     show_progress: bool = True
+    show_counting: bool = True
 
     def __post_init__(self) -> None:
         check_whole("vocab_size", self.vocab_size, 1, ID_LIMIT)

@@ -11,17 +11,16 @@ import cython
 import numpy as np
 from cython.cimports.libc.string import memcpy
 from cython.cimports.tokmill.engine.buffer import Memory, room
+from cython.cimports.tokmill.engine.intrinsics import prefetch
 from cython.cimports.tokmill.engine.layout import Flag, Size, Status, u32, u64
-from cython.cimports.tokmill.training.corpus import BLOCK_BITS, Corpus, Grouper
-
-# Its joints are `joints[start:start + size]`, in rising order. Some may be gone by now.
-Pair = cython.struct(count=u64, left=u32, right=u32, start=u32, size=u32)
+from cython.cimports.tokmill.training.corpus import BLOCK_BITS, LOOKAHEAD, Corpus, Grouper
+from cython.cimports.tokmill.training.pairs import Pair, PairPtr
 
 
 @cython.cfunc
 @cython.inline
 @cython.exceptval(check=False)
-def _outranks(one: cython.pointer[Pair], other: cython.pointer[Pair]) -> Flag:
+def _outranks(one: PairPtr, other: PairPtr) -> Flag:
     if one.count != other.count:
         return one.count > other.count
     return one.left < other.left or (one.left == other.left and one.right < other.right)
@@ -43,7 +42,7 @@ class Pairs:
     joints: u32[::1]
     joints_used: Size
     scratch: u32[::1]
-    heap: cython.pointer[Pair]
+    heap: PairPtr
     heap_size: Size
     heap_memory: Memory
     best: Pair
@@ -145,14 +144,18 @@ class Pairs:
 
     @cython.cfunc
     @cython.exceptval(check=False)
-    def _recount(self, pair: cython.pointer[Pair]) -> Status:
+    def _recount(self, pair: PairPtr) -> Status:
         cells = cython.address(self.corpus.cells[0])
         weights = cython.address(self.corpus.weights[0])
         joints = cython.address(self.joints[pair.start])
         left, right = pair.left, pair.right
         kept: Size = 0
         count: u64 = 0
-        for index in range(pair.size):
+        size: Size = pair.size
+        for index in range(min(size, LOOKAHEAD)):
+            prefetch(cells + joints[index])
+        for index in range(size):
+            prefetch(cells + joints[min(index + LOOKAHEAD, size - 1)])
             joint = joints[index]
             alive: u64 = (cells[joint - 1] == left) & (cells[joint] == right)
             joints[kept] = joint
@@ -166,7 +169,7 @@ class Pairs:
         if self.lengths[pair.left] + self.lengths[pair.right] > self.longest:
             return 0
         self.heap = cython.cast(
-            cython.pointer[Pair],
+            PairPtr,
             room(cython.address(self.heap_memory.buffer), (self.heap_size + 1) * cython.sizeof(Pair)),
         )
         hole = self.heap_size
@@ -175,6 +178,7 @@ class Pairs:
             self.heap[hole] = self.heap[(hole - 1) // 2]
             hole = (hole - 1) // 2
         self.heap[hole] = pair
+        return 0
 
     @cython.cfunc
     @cython.exceptval(check=False)

@@ -27,7 +27,10 @@ class Report(NamedTuple):
         return self.unknown_tokens / max(self.tokens, 1)
 
     def __str__(self) -> str:
-        return f"{self.bytes:,} bytes, {self.bytes_per_token:.3f} bytes per token, {self.unknown_share:.3%} unknown tokens"
+        return (
+            f"{self.bytes:,} bytes, {self.bytes_per_token:.3f} bytes per token, "
+            f"{self.unknown_share:.3%} unknown tokens"
+        )
 
 
 def measure(tokenizer: Tokenizer, texts: Iterable[str]) -> Report:

@@ -23,12 +23,15 @@ Branch = cython.struct(group=Group, depth=u32, prefix=u32)
 
 
 def find_seeds(
-    corpus: Corpus, alphabet_size: int, min_count: u64, max_length: u32, maximal_only: Flag
+    corpus: Corpus, alphabet_size: int, min_counts: list[int], maximal_only: Flag
 ) -> tuple[np.ndarray, np.ndarray]:
     """Returns the pieces, of which 0 stands for none, and the longest piece that starts at each place.
 
-    Every symbol is a piece. The pieces are in alphabetical order, whatever the order of the words.
+    Every symbol is a piece. `min_counts` has the least count for each greater length, from 2 up.
+    The pieces are in alphabetical order, whatever the order of the words.
     """
+    floors: u64[::1] = np.array([0, *min_counts], np.uint64)
+    max_length: Size = floors.shape[0]
     grouper: Grouper = Grouper(corpus, alphabet_size)
     cells = cython.address(corpus.cells[0])
     order: u32[::1] = np.arange(corpus.size, dtype=np.uint32)
@@ -36,7 +39,7 @@ def find_seeds(
     longest: u32[::1] = np.zeros(corpus.size, np.uint32)
     pieces: Memory = Memory(cython.sizeof(Piece))
     stack: Memory = Memory(cython.sizeof(Branch))
-    root = Branch(Group(0, 0, 0, corpus.size), 0, 0)
+    root = Branch(group=Group(weight=0, symbol=0, start=0, size=corpus.size), depth=0, prefix=0)
     memcpy(stack.buffer.data, cython.address(root), cython.sizeof(Branch))
 
     while stack.buffer.size:
@@ -46,9 +49,7 @@ def find_seeds(
         places = cython.address(order[branch.group.start])
         children: Size = 0
         if depth < max_length:
-            children = grouper.split(
-                places, size, depth, min_count if depth else 0, cython.address(scratch[0])
-            )
+            children = grouper.split(places, size, depth, floors[depth], cython.address(scratch[0]))
 
         ends_here = children != 1 or grouper.groups[0].size < size
         if depth == 1 or (

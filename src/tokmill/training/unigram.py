@@ -11,7 +11,7 @@ import numpy as np
 
 from tokmill.engine.threads import thread_count
 from tokmill.training.corpus import Corpus
-from tokmill.training.lattice import UNIT, Lattice
+from tokmill.training.lattice import LONGEST_RUN, UNIT, Lattice
 from tokmill.training.options import Options
 from tokmill.training.progress import track
 from tokmill.training.seeds import find_seeds
@@ -50,11 +50,17 @@ def learn_pieces(
 
 
 def _seed(corpus: Corpus, alphabet_size: int, wanted: int, options: Options) -> Lattice:
-    longest = options.max_piece_length or MAX_PIECE_LENGTH
-    # Only a corpus that is small for its vocabulary needs more than its maximal repeats.
-    for least, maximal_only in [(2, True), (2, False), (1, False)]:
-        min_count = max(least, options.min_frequency)
-        pieces, starts = find_seeds(corpus, alphabet_size, min_count, longest, maximal_only)
+    longest = min(int(options.max_piece_length or MAX_PIECE_LENGTH), LONGEST_RUN)
+    # A corpus that is small for its vocabulary needs more than its maximal repeats: all repeats, and then
+    # ever longer substrings that occur once.
+    once_lengths = (
+        [1 << power for power in range(longest.bit_length() + 1)] if options.min_frequency < 2 else [1]
+    )
+    for once_length, maximal_only in [(1, True), *((length, False) for length in once_lengths)]:
+        min_counts = [
+            max(1 + (length > once_length), options.min_frequency) for length in range(2, longest + 1)
+        ]
+        pieces, starts = find_seeds(corpus, alphabet_size, min_counts, maximal_only)
         if np.count_nonzero(pieces["length"] > 1) >= wanted * (2 if maximal_only else 1.1):
             break
     lattice = Lattice(corpus, pieces, starts)

@@ -13,7 +13,6 @@ from cython.cimports.cpython.pythread import (
     PyThread_allocate_lock,
     PyThread_free_lock,
     PyThread_release_lock,
-    PyThread_type_lock,
 )
 from cython.cimports.libc.string import memcmp, memset
 from cython.cimports.tokmill.engine.buffer import append, release, room
@@ -26,22 +25,18 @@ from cython.cimports.tokmill.engine.layout import (
     Size,
     SizePtr,
     Status,
+    U32Ptr,
     U64Ptr,
     WorkPtr,
-    U32Ptr,
     u32,
     u64,
 )
 from cython.cimports.tokmill.engine.stage import Stage, emit
+from cython.cimports.tokmill.training.word_table import SHARDS, Shard, ShardPtr
 
 from tokmill.training.corpus import Words
 
-# Words are spread over this many tables, so that threads seldom wait for each other.
-SHARDS = cython.declare(Size, 64)
 MIX = cython.declare(u64, 0x9E3779B97F4A7C15)
-
-# A set of words, numbered from 0. A used slot holds 32 bits of a word's hash above its number plus one.
-Shard = cython.struct(lock=PyThread_type_lock, size=Size, text=Buffer, bounds=Buffer, slots=Buffer)
 
 
 @cython.cfunc
@@ -60,7 +55,7 @@ def _hash(data: BytePtr, size: Size) -> u64:
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(-1)
-def _number_of(shard: cython.pointer[Shard], data: BytePtr, size: Size, tag: u32) -> Size:
+def _number_of(shard: ShardPtr, data: BytePtr, size: Size, tag: u32) -> Size:
     """Adds the word if it is new."""
     if 2 * shard.size * cython.cast(Size, cython.sizeof(u64)) >= shard.slots.size:
         _double_slots(shard)
@@ -84,7 +79,7 @@ def _number_of(shard: cython.pointer[Shard], data: BytePtr, size: Size, tag: u32
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(-1)
-def _close_word(shard: cython.pointer[Shard]) -> Status:
+def _close_word(shard: ShardPtr) -> Status:
     cython.cast(SizePtr, room(cython.address(shard.bounds), cython.sizeof(Size)))[0] = shard.text.size
     shard.bounds.size += cython.sizeof(Size)
 
@@ -92,7 +87,7 @@ def _close_word(shard: cython.pointer[Shard]) -> Status:
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(-1)
-def _double_slots(shard: cython.pointer[Shard]) -> Status:
+def _double_slots(shard: ShardPtr) -> Status:
     count: Size = shard.slots.size // cython.sizeof(u64)
     mask: Size = max(2 * count, 16) - 1
     grown = Buffer(cython.NULL, 0, 0)
@@ -118,7 +113,7 @@ class WordTable(Stage):
     another. The ids from `ignored` on are not counted.
     """
 
-    shards: Shard[64]
+    shards = cython.declare(Shard[SHARDS])
     page_size: Size
     ignored: u32
     counts: u64[::1]
@@ -178,10 +173,11 @@ class WordTable(Stage):
 
     def words(self) -> Words:
         text = bytearray()
-        sizes, counts = [[0]], []
+        sizes: list[np.ndarray] = [np.zeros(1, np.intp)]
+        counts = []
         for index in range(SHARDS):
             shard = self.shards + index
             text += shard.text.data[: shard.text.size]
-            sizes.append(np.diff(np.frombuffer(shard.bounds.data[: shard.bounds.size], np.intp)))
+            sizes.append(np.ediff1d(np.frombuffer(shard.bounds.data[: shard.bounds.size], np.intp)))
             counts.append(np.asarray(self.counts)[index::SHARDS][: shard.size])
         return Words(np.frombuffer(text, np.uint8), np.cumsum(np.concatenate(sizes)), np.concatenate(counts))
