@@ -113,7 +113,7 @@ class Table:
         """The bytes of an id that has text, in that position."""
         if (first and self.marks_first) or (last and self.marks_last):
             return self.render(self.tokens[token_id], first, last)
-        entry = self.entries[min(token_id, self.bound)]
+        entry: Entry = self.entries[min(token_id, self.bound)]
         return cython.cast(cython.p_char, self.pieces)[entry.start : entry.start + entry.size]
 
     def render(self, token: str, first: cython.bint, last: cython.bint) -> bytes:
@@ -130,7 +130,7 @@ class Table:
                 piece: bytes = self.render(token, at == 0, at == len(tokens) - 1)
                 end = write(text, end, piece, len(piece))
             else:
-                entry = self.entries[min(cython.cast(uint64_t, found), self.bound)]
+                entry: Entry = self.entries[min(cython.cast(uint64_t, found), self.bound)]
                 end = write(text, end, cython.cast(cython.p_char, self.pieces) + entry.start, entry.size)
         return text[:end]
 
@@ -252,7 +252,7 @@ def copy_pieces(
     out: cython.p_char,
 ) -> cython.p_char:
     for at in range(count):
-        entry = entries[ids[at]]
+        entry: Entry = entries[ids[at]]
         if entry.size <= STRIDE:
             memcpy(out, pieces + entry.start, STRIDE)
         else:
