@@ -3,6 +3,7 @@
 import gzip
 import html
 import json
+import pickle
 import random
 import re
 import subprocess
@@ -55,6 +56,17 @@ def path(name: str) -> Path:
 
 def documents(name: str, megabytes: float = float("inf")) -> list[str]:
     """The corpus's first documents, up to the one that reaches that much UTF-8."""
+    if megabytes < float("inf"):
+        return _read(name, megabytes)
+    # Every run on a whole corpus starts here, and a pickle loads several times faster than JSON Lines.
+    whole = cached(
+        f"corpora/{name}.pickle", lambda file: file.write_bytes(pickle.dumps(_read(name, megabytes)))
+    )
+    with whole.open("rb") as file:
+        return pickle.load(file)
+
+
+def _read(name: str, megabytes: float) -> list[str]:
     texts, size = [], 0
     with path(name).open("rb") as lines:
         for line in lines:
