@@ -20,6 +20,8 @@ def draw(results: Results, chart: Path) -> bool:
     }
     size = "whole" if any(key.size == "whole" for key in cells) else "1 MB"
     cells = {key: judged for key, judged in cells.items() if key.size == size and key.corpus in PANELS}
+    # ByT5 has no fast peer, and its bars would dwarf the others.
+    cells = {key: judged for key, judged in cells.items() if KINDS[key.model] != "bytes"}
     if not cells:
         return False
     models = [model for model in KINDS if any(key.model == model for key in cells)]
@@ -35,7 +37,7 @@ def draw(results: Results, chart: Path) -> bool:
     figure.suptitle(title, x=0.01, ha="left", fontsize=11)
     for panel, (corpus, heading) in zip(panels, PANELS.items(), strict=True):
         panel.set_title(heading, loc="left", fontweight="bold", fontsize=10)
-        panel.set(xlim=(0, longest * 1.45), ylim=(len(models) - 0.5, -0.5), xticks=[])
+        panel.set(xlim=(0, longest * 1.4), ylim=(len(models) - 0.5, -0.5), xticks=[])
         panel.set_yticks(range(len(models)), models)
         panel.tick_params(length=0)
         panel.spines[["top", "right", "bottom"]].set_visible(False)

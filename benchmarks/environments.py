@@ -46,7 +46,13 @@ def python(engine: str) -> Path:
 def variables(threads: int) -> dict[str, str]:
     """An environment in which every engine uses that many threads."""
     limits = dict.fromkeys(["TOKMILL_NUM_THREADS", "RAYON_NUM_THREADS"], str(threads))
-    return {**os.environ, **limits, "TOKENIZERS_PARALLELISM": "true", "TRANSFORMERS_VERBOSITY": "error"}
+    return {
+        **os.environ,
+        **limits,
+        "TOKENIZERS_PARALLELISM": "true",
+        "TRANSFORMERS_VERBOSITY": "error",
+        "RUST_BACKTRACE": "0",
+    }
 
 
 def run(engine: str, module: str, request: Any, threads: int = 2) -> Any:

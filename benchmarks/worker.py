@@ -14,6 +14,7 @@ import sys
 import time
 import traceback
 import zlib
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -42,13 +43,14 @@ def documents_of(jobs: dict, corpus: str, megabytes: float) -> list[str]:
     return ["".join(random.Random(0).choices(units, k=int(megabytes * 1e6 / len(units[0].encode()))))]
 
 
-def prepare(jobs: dict, job: str, documents: list[str]) -> Timed:
+def prepare(jobs: dict, job: str, documents: list[str], special_ids: set[int]) -> Timed:
     if job in CALLS:
         return CALLS[job](jobs["tokenizer"], documents)
     function = jobs[job]
     if job in ("decode", "batch_decode", "stream"):
+        rows = [list(filterfalse(special_ids.__contains__, row)) for row in jobs["lists"](documents)]
         # Every engine gets lists whose ints are laid out alike, whatever its own encoder returns.
-        rows = marshal.loads(marshal.dumps(jobs["lists"](documents), 2))
+        rows = marshal.loads(marshal.dumps(rows, 2))
         return function, batches(rows, 1000) if job == "batch_decode" else rows
     if job == "pairs":
         return function, [
@@ -91,6 +93,8 @@ def fingerprint(job: str, row: Any, special_ids: set[int], shift: int) -> int:
         ]
     elif job == "offsets":
         row = [tuple(span) for span in row if span[1]]
+    elif isinstance(row, str):
+        row = row.replace(" ", "")  # Most peers cannot clean up spaces.
     return zlib.crc32(str(row).encode())
 
 
@@ -98,11 +102,13 @@ def measure(jobs: dict, request: dict) -> dict:
     job = request["job"]
     if job not in jobs and job not in CALLS:
         return {"unsupported": True}
+    shift = jobs.get("shift", 0)
+    special_ids = {token_id - shift for token_id in request["special_ids"]}
     # One tiny call pays for what an engine puts off until first use. The start-up workloads count that.
-    function, inputs = prepare(jobs, job, WARM_UP)
+    function, inputs = prepare(jobs, job, WARM_UP, special_ids)
     function(inputs[0])
     documents = documents_of(jobs, request["corpus"], request["megabytes"])
-    function, inputs = prepare(jobs, job, documents)
+    function, inputs = prepare(jobs, job, documents, special_ids)
     if request["floor"]:
         function, inputs = floor(function, inputs, job)
 
@@ -122,8 +128,9 @@ def measure(jobs: dict, request: dict) -> dict:
     answer["calls"] = sum(map(len, inputs)) if job == "stream" else len(inputs)
     if job not in CALLS and request["corpus"] not in SHAPES:
         rows = [row for result in results for row in rows_of(job, result, len(documents))][:COMPARED_ROWS]
-        special_ids = set(request["special_ids"])
-        answer["fingerprints"] = [fingerprint(job, row, special_ids, jobs.get("shift", 0)) for row in rows]
+        if rows.count(None) > len(rows) / 4:
+            return {"error": f"it returned None for {rows.count(None)} of {len(rows)} rows"}
+        answer["fingerprints"] = [fingerprint(job, row, special_ids, shift) for row in rows]
     return answer
 
 
