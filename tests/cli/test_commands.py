@@ -8,12 +8,14 @@ import signal
 import subprocess
 import sys
 import time
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import tokmill
 from tokmill import cli
+from tokmill.cli import terminal
 from tokmill.data.flat import json_lines
 
 COMMAND = [sys.executable, "-m", "tokmill"]
@@ -70,6 +72,7 @@ def test_standard_input():
     assert piped(gzip.compress(ROWS), "encode", "byt5") == (0, IDS, "")
     assert piped(IDS.encode(), "decode", "byt5", "--skip-special-tokens") == (0, "Hi\n\né\n", "")
     assert json.loads(piped(b"Hi", "count", "byt5", "-", "--json")[1])["tokens"] == 3
+    assert piped(b"n,body\n1,Hi\n", "encode", "byt5", "--field", "body")[1] == "[75, 108, 1]\n"
     status, out, error = piped(b"[75]\n[7.5]\n", "decode", "byt5")
     assert (status, out) == (1, "H\n") and "standard input, line 2: expected whole numbers" in error
     assert piped(ROWS, "shard", "byt5", "-", "-o", "out")[0] == 0
@@ -167,9 +170,7 @@ def test_ctrl_c_is_quiet():
         assert (process.wait(30), process.stderr.read()) == (130, b"")
 
 
-def test_a_terminal_gets_a_progress_bar(tmp_path, monkeypatch):
-    from tokmill.cli import terminal
-
+def test_a_terminal_gets_a_progress_bar(monkeypatch):
     screen, device = pty.openpty()
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setattr(terminal, "SECONDS_BEFORE_BAR", 0)
@@ -182,6 +183,14 @@ def test_a_terminal_gets_a_progress_bar(tmp_path, monkeypatch):
         shown = os.read(screen, 1 << 16).decode()
     os.close(screen)
     assert "MB/s" in shown and "30%" in shown and "left" in shown
+
+
+def test_a_log_gets_lines_of_progress(capsys, monkeypatch):
+    monkeypatch.setattr(terminal, "time", SimpleNamespace(monotonic=iter([0, 10, 60]).__next__))
+    with terminal.progress_bar() as progress:
+        for done in (0, 10**9, 6 * 10**9):
+            progress(done, 24 * 10**9)
+    assert capsys.readouterr().err == "6,000 MB read, 100 MB/s, 25%, 3.0 minutes left\n"
 
 
 def test_encoding_a_text_imports_nothing_heavy():

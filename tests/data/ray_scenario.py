@@ -32,6 +32,10 @@ class DiesOnce:
 
 def main(folder):
     assert [name for _, name in socket.if_nameindex()] == ["lo"]
+    with socket.socket() as deaf, pytest.raises(ConnectionError, match="no Ray cluster answers"):
+        deaf.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{deaf.getsockname()[1]}"
+        write_shards(AutoTokenizer.from_pretrained("byt5"), folder / "corpus", folder / "none", ray=address)
     import ray
 
     ray.init(

@@ -19,8 +19,8 @@ WORDS = [
     "line\n",
     "a\\b",
 ]
-SMALL_SIZES = [(module, "BLOCK_BYTES", 1000) for module in (sources, rows, documents)]
-SMALL_SIZES += [(units, "UNIT_BYTES", 4000), (units, "FILE_COST", 100)]
+SMALL_SIZES = [(module, "BLOCK_BYTES", 1000) for module in (sources, rows)]
+SMALL_SIZES += [(documents, "GROUP_BYTES", 500), (units, "UNIT_BYTES", 4000), (units, "FILE_COST", 100)]
 
 
 def make_texts(count, seed=0):

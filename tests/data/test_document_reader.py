@@ -7,7 +7,9 @@ import io
 import json
 import lzma
 import os
+import shutil
 import sys
+import threading
 import time
 
 import pyarrow as pa
@@ -18,6 +20,7 @@ from hypothesis import strategies as st
 
 from tokmill import DataError, Documents
 from tokmill.data import documents, rows, sources
+from tokmill.data.background import ahead
 from tokmill.data.scanning import field_of_lines, is_utf8
 
 if sys.version_info >= (3, 14):
@@ -40,7 +43,8 @@ def as_csv(**dialect):
 
 @pytest.fixture(params=[16, 1 << 20], ids=["tiny blocks", "one block"])
 def read(request, tmp_path, monkeypatch):
-    for module in (sources, rows, documents):
+    monkeypatch.setattr(documents, "GROUP_BYTES", request.param)
+    for module in (sources, rows):
         monkeypatch.setattr(module, "BLOCK_BYTES", request.param)
 
     def read(name, content, **options):
@@ -114,6 +118,7 @@ def test_parquet(tmp_path, kind):
     assert list(Documents(path, skip_bad_rows=True)) == TEXTS
     with pytest.raises(DataError, match=r"a\.parquet, row 5: the field 'text' is null"):
         list(Documents(path))
+    assert list(Documents(shutil.copy(path, tmp_path / "part-0"), skip_bad_rows=True)) == TEXTS
     with pytest.raises(DataError, match="'n' holds int64"):
         list(Documents(path, field="n"))
     with pytest.raises(DataError, match="no field 'body', only 'n', 'text'"):
@@ -175,6 +180,12 @@ def test_rare_but_good_rows(read):
             {"skip_bad_rows": True},
             "cannot be read to its end",
         ),
+        (
+            "part-0001",
+            '{"body": "a"}\n{"body": "more than a block"}\n',
+            {},
+            "line 1: there is no field 'text'",
+        ),
         ("a.parquet", b"PAR1 cut", {}, "not a whole Parquet file"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -206,6 +217,7 @@ def test_folders_are_read_in_order_without_hidden_files(tmp_path):
     for name in ("b.txt", "a/z.txt", "a/b/c.txt", ".git/config", "a/.DS_Store"):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(name)
+    os.mkfifo(tmp_path / "a" / "pipe")
     os.symlink(tmp_path, tmp_path / "a" / "loop")
     assert list(Documents([tmp_path / "b.txt", tmp_path])) == ["b.txt", "a/b/c.txt", "a/z.txt", "b.txt"]
     (tmp_path / "empty").mkdir()
@@ -221,6 +233,16 @@ def test_skipped_rows_are_counted_by_file(tmp_path):
     assert (reader.tally.documents, reader.tally.skipped_rows) == (4, 31)
     places = [os.path.basename(example.split(": ")[0]) for example in reader.tally.skipped_examples]
     assert places[:3] == ["a.jsonl, line 5", "b.jsonl, line 1", "b.jsonl, line 2"]
+
+
+def test_reading_ahead_is_bounded_and_ends_with_its_user(monkeypatch):
+    monkeypatch.setenv("TOKMILL_NUM_THREADS", "2")
+    threads, sizes = threading.active_count(), iter([10, 10, 1 << 30, 11, 12])
+    items = ahead(sizes, lambda size: size)
+    assert next(items) == 10
+    time.sleep(0.3)
+    items.close()
+    assert next(sizes) == 11 and threading.active_count() <= threads
 
 
 json_values = st.recursive(

@@ -356,6 +356,12 @@ def test_output_inside_the_input_is_not_read(byt5, corpus):
     assert messages == ["These shards are already there."]
 
 
+def test_an_input_is_never_overwritten(byt5, corpus):
+    path = (corpus / "c0.txt").rename(corpus / "shard-00000.bin")
+    with pytest.raises(DataError, match="would replace the input"):
+        write_shards(byt5, path, corpus, overwrite=True)
+
+
 def test_two_runs_cannot_share_a_folder(byt5, corpus, out):
     with pytest.raises(DataError, match="another run"):
         write_shards(byt5, corpus, out, progress=lambda *_: write_shards(byt5, corpus, out))

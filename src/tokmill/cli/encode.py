@@ -1,5 +1,6 @@
 """`tokmill encode`"""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -42,11 +43,9 @@ def encode(
     from tokmill.data.background import ahead
     from tokmill.data.flat import json_lines
 
+    encode_flat = partial(
+        tokenizer.encode_flat, add_special_tokens=special_tokens, split_special_tokens=split, dtype="uint32"
+    )
     with reading.open(inputs or [Path("-")]) as documents:
-        for ids, starts in ahead(
-            tokenizer.encode_flat(
-                batch, add_special_tokens=special_tokens, split_special_tokens=split, dtype="uint32"
-            )
-            for batch in documents.batches()
-        ):
+        for ids, starts in ahead(map(encode_flat, documents.batches()), lambda flat: flat.ids.nbytes):
             write_bytes(json_lines(ids, starts))

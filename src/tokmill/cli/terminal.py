@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 CONTROLS = r"[\x00-\x08\x0b-\x1f\x7f-\x9f]"
-SECONDS_BEFORE_BAR = 0.5
+SECONDS_BEFORE_BAR = 0.2
+SECONDS_BETWEEN_LINES = 30
 
 
 def printable(text: str) -> str:
@@ -43,13 +44,16 @@ def report_skipped(count: int, examples: tuple[str, ...]) -> None:
 @contextmanager
 def progress_bar() -> Iterator[Callable[[int, int | None], None]]:
     """Gives a function that takes the bytes done and in all. A short job never pays for importing rich."""
+    if not sys.stderr.isatty():
+        yield _progress_lines()
+        return
     started = time.monotonic()
     bar = None
 
     def update(done: int, total: int | None) -> None:
         nonlocal bar
         if bar is None:
-            if time.monotonic() - started < SECONDS_BEFORE_BAR or not sys.stderr.isatty():
+            if time.monotonic() - started < SECONDS_BEFORE_BAR:
                 return
             from rich import console, progress
 
@@ -63,7 +67,6 @@ def progress_bar() -> Iterator[Callable[[int, int | None], None]]:
                 console=console.Console(stderr=True),
                 refresh_per_second=4,
                 redirect_stdout=False,
-                transient=True,
             )
             bar.add_task("", total=total, completed=done)
             bar.start()
@@ -74,3 +77,20 @@ def progress_bar() -> Iterator[Callable[[int, int | None], None]]:
     finally:
         if bar:
             bar.stop()
+
+
+def _progress_lines() -> Callable[[int, int | None], None]:
+    """A log file gets a line now and then."""
+    last: tuple[float, int] | None = None
+
+    def update(done: int, total: int | None) -> None:
+        nonlocal last
+        now = time.monotonic()
+        since, before = last = last or (now, done)
+        if now - since > SECONDS_BETWEEN_LINES and done > before:
+            speed = (done - before) / (now - since)
+            left = f", {done / total:.0%}, {(total - done) / speed / 60:.1f} minutes left" if total else ""
+            report(f"{done / 1e6:,.0f} MB read, {speed / 1e6:,.0f} MB/s{left}")
+            last = now, done
+
+    return update

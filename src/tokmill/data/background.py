@@ -1,42 +1,62 @@
 """Overlaps the stages of a job: reading, encoding and writing each release the GIL."""
 
 import threading
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
 from tokmill.engine.threads import thread_count
 
+LEAD_BYTES = 6 << 20
+# The thread may be waiting on a pipe that stays open.
+JOIN_SECONDS = 0.5
+
 Item = TypeVar("Item")
 
 
-def ahead(items: Iterator[Item], depth: int = 2) -> Generator[Item, None, None]:
-    """Yields the same items and raises the same errors, but makes up to `depth` early, on another thread."""
+def ahead(items: Iterator[Item], size_of: Callable[[Item], int]) -> Generator[Item, None, None]:
+    """Yields the same items and raises the same errors, but makes them early, on another thread.
+
+    That thread rests while a few megabytes are unused, so huge documents do not pile up.
+    """
     if thread_count() == 1:
         yield from items
         return
-    made: SimpleQueue[tuple[Any, BaseException | None]] = SimpleQueue()
-    wanted: SimpleQueue[bool] = SimpleQueue()
+    made: SimpleQueue[tuple[Any, int, BaseException | None]] = SimpleQueue()
+    used: SimpleQueue[int] = SimpleQueue()
+    stopped = threading.Event()
 
     def make() -> None:
+        lead = 0
         try:
-            while wanted.get():
-                made.put((next(items), None))
+            while not stopped.is_set():
+                if lead >= LEAD_BYTES:
+                    lead -= used.get()
+                    continue
+                item = next(items)
+                # Even empty items must not run far ahead.
+                size = max(size_of(item), LEAD_BYTES // 8)
+                lead += size
+                made.put((item, size, None))
+                del item
         except BaseException as error:
-            made.put((None, error))
+            made.put((None, 0, error))
 
-    for _ in range(depth):
-        wanted.put(True)
-    # Never joined, because it may be waiting on a pipe that stays open.
-    threading.Thread(target=make, name="tokmill-ahead", daemon=True).start()
+    thread = threading.Thread(target=make, name="tokmill-ahead", daemon=True)
+    thread.start()
     try:
         while True:
-            item, error = made.get()
+            item, size, error = made.get()
             if isinstance(error, StopIteration):
                 return
             if error:
                 raise error
-            wanted.put(True)
             yield item
+            del item
+            used.put(size)
     finally:
-        wanted.put(False)
+        stopped.set()
+        used.put(0)
+        # The garbage collector may close this generator from any thread.
+        if thread is not threading.current_thread():
+            thread.join(JOIN_SECONDS)

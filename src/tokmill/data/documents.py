@@ -6,8 +6,10 @@ from msgspec import Struct
 
 from tokmill.data.background import ahead
 from tokmill.data.rows import MAX_EXAMPLES, OBJECT_BYTES, Batch, read_batches
-from tokmill.data.sources import BLOCK_BYTES, InputFormat, PathLike, Reading, Source, find_sources
+from tokmill.data.sources import InputFormat, PathLike, Reading, Source, find_sources
 from tokmill.errors import DataError
+
+GROUP_BYTES = 2 << 20
 
 
 class Tally(Struct):
@@ -72,7 +74,7 @@ class Documents:
     def groups(self) -> Iterator[list[Batch]]:
         """As `batches`, but keeps apart what came from different files."""
         self.tally = Tally()
-        for group in ahead(read_groups(self.sources, self.reading)):
+        for group in ahead(read_groups(self.sources, self.reading), size_of):
             for batch in group:
                 self.tally.add(batch, self.reading.skip_bad_rows)
             yield group
@@ -88,12 +90,19 @@ def read_groups(sources: Iterable[Source], reading: Reading) -> Iterator[list[Ba
             if batch.bad_count and not reading.skip_bad_rows:
                 yield group
                 return
-            size += max(batch.text_bytes + OBJECT_BYTES * (batch.documents + 4), batch.stored_bytes)
-            if size >= BLOCK_BYTES // 2:
+            size += size_of([batch])
+            if size >= GROUP_BYTES:
                 yield group
                 group, size = [], 0
     if group:
         yield group
+
+
+def size_of(group: list[Batch]) -> int:
+    """About the memory that it takes, or the input that it covers if that is more."""
+    return sum(
+        max(batch.text_bytes + OBJECT_BYTES * (batch.documents + 4), batch.stored_bytes) for batch in group
+    )
 
 
 def texts_of(group: list[Batch]) -> list[bytes]:

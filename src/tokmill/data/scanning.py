@@ -10,7 +10,7 @@ A function that skips something returns the place after it, or NULL.
 # mypy: ignore-errors
 import cython
 from cython.cimports.libc.stdlib import free, malloc
-from cython.cimports.libc.string import memchr, memcmp, memcpy, strchr
+from cython.cimports.libc.string import memchr, memcmp, memcpy
 
 Place = cython.typedef(cython.p_uchar)
 Word = cython.typedef(cython.ulonglong)
@@ -18,8 +18,10 @@ Word = cython.typedef(cython.ulonglong)
 Scan = cython.struct(end=Place, out=Place, length=cython.Py_ssize_t, field=Place, width=cython.Py_ssize_t)
 
 MAX_DEPTH = cython.declare(cython.int, 64)
-ESCAPES = cython.declare(cython.p_char, b'"\\/bfnrt')
-ESCAPED = cython.declare(cython.p_char, b'"\\/\b\f\n\r\t')
+# By the byte after a backslash: what the two stand for, or 0.
+ESCAPED = cython.declare(cython.uchar[256])
+for letter, meaning in zip(b'"\\/bfnrt', b'"\\/\b\f\n\r\t', strict=True):
+    ESCAPED[letter] = meaning
 
 
 def is_utf8(text: bytes) -> bool:
@@ -219,8 +221,12 @@ def read_string(at: Place, scan: cython.pointer[Scan]) -> Place:
                 break
             at += 8
             out += 8
-        if at[0] == ord("\\"):
-            at = unescape(at + 1, cython.address(out))
+        if at[0] == ord("\\") and ESCAPED[at[1]]:
+            out[0] = ESCAPED[at[1]]
+            at += 2
+            out += 1
+        elif at[0] == ord("\\"):
+            at = unescape_code(at + 1, cython.address(out))
             if not at:
                 return cython.NULL
         elif at[0] == ord('"'):
@@ -243,14 +249,9 @@ def read_string(at: Place, scan: cython.pointer[Scan]) -> Place:
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def unescape(at: Place, out: cython.pointer[Place]) -> Place:
+def unescape_code(at: Place, out: cython.pointer[Place]) -> Place:
     if at[0] != ord("u"):
-        known: cython.p_char = strchr(ESCAPES, at[0]) if at[0] else cython.NULL
-        if not known:
-            return cython.NULL
-        out[0][0] = ESCAPED[known - ESCAPES]
-        out[0] += 1
-        return at + 1
+        return cython.NULL
     code: cython.int = read_hex(at + 1)
     if 0xD800 <= code < 0xDC00 and at[5] == ord("\\") and at[6] == ord("u"):
         low: cython.int = read_hex(at + 7)

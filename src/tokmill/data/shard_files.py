@@ -4,7 +4,7 @@ import os
 import struct
 from collections.abc import Callable
 from contextlib import ExitStack
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -142,14 +142,30 @@ WRITERS: dict[str, type[Writer]] = {
 }
 
 
-def map_shard(folder: str, shard: Shard, job: Job) -> tuple[np.ndarray, Callable[[int], int]]:
-    """Gives a shard's ids, and a function from a sequence's number to its start. Only Parquet is copied."""
-    stem, shard_format, pack = os.path.join(folder, shard.name), job.options.format, job.options.pack
+class Stretch(NamedTuple):
+    """What a reader opens at once: a whole shard, or one row group of a Parquet shard."""
+
+    shard: Shard
+    sequences: int
+    tokens: int
+    row_group: int = 0
+
+
+def stretches_of(folder: str, shard: Shard, job: Job) -> list[Stretch]:
+    if job.options.format != "parquet":
+        return [Stretch(shard, shard.sequences, shard.tokens)]
+    footer = import_parquet()[1].read_metadata(os.path.join(folder, shard.name + ".parquet"))
+    groups = map(footer.row_group, range(footer.num_row_groups))
+    return [Stretch(shard, group.num_rows, group.column(0).num_values, n) for n, group in enumerate(groups)]
+
+
+def open_stretch(folder: str, stretch: Stretch, job: Job) -> tuple[np.ndarray, Callable[[int], int]]:
+    """Gives its ids, and a function from a sequence's number to its start. Only Parquet is copied."""
+    stem, shard_format, pack = os.path.join(folder, stretch.shard.name), job.options.format, job.options.pack
     if shard_format == "parquet":
-        column = import_parquet()[1].read_table(stem + ".parquet", use_threads=False).column(0)
-        ids = np.concatenate([chunk.flatten().to_numpy() for chunk in column.chunks])
-        lengths = [chunk.value_lengths().to_numpy() for chunk in column.chunks]
-        return ids, np.concatenate([[0], *lengths]).cumsum().item
+        with import_parquet()[1].ParquetFile(stem + ".parquet", memory_map=True, pre_buffer=False) as file:
+            rows = file.read_row_group(stretch.row_group, use_threads=False).column(0).combine_chunks()
+        return rows.values.to_numpy(), rows.offsets.to_numpy().item
     if shard_format == "npy":
         ids = np.asarray(np.load(stem + ".npy", mmap_mode="r")).reshape(-1)
     else:
@@ -158,6 +174,6 @@ def map_shard(folder: str, shard: Shard, job: Job) -> tuple[np.ndarray, Callable
         return ids, lambda number: number * pack
     if shard_format != "megatron":
         return ids, np.memmap(stem + ".starts", np.int64, "r").item
-    count = shard.sequences
+    count = stretch.sequences
     offsets = np.memmap(stem + ".idx", np.int64, "r", MEGATRON_HEADER.size + 4 * count, count)
     return ids, lambda number: offsets.item(number) // ids.itemsize if number < count else len(ids)

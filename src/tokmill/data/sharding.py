@@ -3,6 +3,7 @@
 import errno
 import operator
 import os
+import re
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -12,7 +13,7 @@ from msgspec.structs import asdict, replace
 
 from tokmill import __version__
 from tokmill.data.cutting import Cutter
-from tokmill.data.manifest import Input, Job, Manifest, Options, ShardFormat
+from tokmill.data.manifest import SHARD_FILE, Input, Job, Manifest, Options, ShardFormat
 from tokmill.data.output import Output
 from tokmill.data.shard_files import WRITERS, id_type
 from tokmill.data.sources import InputFormat, PathLike, Source, find_sources, total_size
@@ -75,6 +76,10 @@ def write_shards(
         source if source.size is None else replace(source, path=os.path.abspath(source.path))
         for source in find_sources(paths, leave_out=output)
     ]
+    for source in sources:
+        place, name = os.path.split(source.path)
+        if re.fullmatch(SHARD_FILE, name) and os.path.realpath(place) == os.path.realpath(output):
+            raise DataError(f"the shards would replace the input {source.name}; choose another folder")
     job = Job(
         tokmill_version=__version__,
         tokenizer_name=Source(tokenizer.name_or_path, None).name,

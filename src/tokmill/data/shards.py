@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from tokmill.data.manifest import MANIFEST, read_manifest
+from tokmill.data.manifest import MANIFEST, Shard, read_manifest
 from tokmill.data.output import WORK
-from tokmill.data.shard_files import map_shard
+from tokmill.data.shard_files import open_stretch, stretches_of
 from tokmill.data.sources import PathLike
 from tokmill.errors import DataError
 
-# A mapped shard holds up to two file descriptors. A Parquet shard is unpacked into memory.
-OPEN_SHARDS, OPEN_PARQUET_SHARDS = 64, 2
+# Each holds up to two file descriptors, or a megabyte or two of unpacked Parquet.
+OPEN_STRETCHES = 64
 
 
 class Shards:
@@ -34,14 +34,14 @@ class Shards:
         if {WORK, MANIFEST} & set(os.listdir(folder)) == {WORK}:
             raise DataError(f"{folder}: these shards are unfinished; run the same job again to resume it")
         self.manifest = read_manifest(folder)
-        shards = self.manifest.shards
-        for shard in shards:
-            if not shard.is_whole(folder):
-                raise DataError(f"{folder}: a file of {shard.name} is missing or has the wrong size")
-        self._first_sequences = [0, *accumulate(shard.sequences for shard in shards)]
-        self._first_tokens = [0, *accumulate(shard.tokens for shard in shards)]
-        limit = OPEN_PARQUET_SHARDS if self.manifest.options.format == "parquet" else OPEN_SHARDS
-        self._mapped = lru_cache(limit)(self._map)
+        self._stretches = [
+            stretch
+            for shard in self.manifest.shards
+            for stretch in stretches_of(self.folder, self._checked(shard), self.manifest)
+        ]
+        self._first_sequences = [0, *accumulate(stretch.sequences for stretch in self._stretches)]
+        self._first_tokens = [0, *accumulate(stretch.tokens for stretch in self._stretches)]
+        self._opened = lru_cache(OPEN_STRETCHES)(self._open)
 
     def __len__(self) -> int:
         return self._first_tokens[-1] // self.length if self.length else self._first_sequences[-1]
@@ -58,7 +58,7 @@ class Shards:
         if self.length:
             return self._window(index * self.length, (index + 1) * self.length)
         number = bisect_right(self._first_sequences, index) - 1
-        ids, start_of = self._mapped(number)
+        ids, start_of = self._opened(number)
         index -= self._first_sequences[number]
         return ids[start_of(index) : start_of(index + 1)]
 
@@ -67,15 +67,18 @@ class Shards:
         while start < stop:
             number = bisect_right(self._first_tokens, start) - 1
             first = self._first_tokens[number]
-            pieces.append(self._mapped(number)[0][start - first : stop - first])
+            pieces.append(self._opened(number)[0][start - first : stop - first])
             start = self._first_tokens[number + 1]
         return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
 
-    def _map(self, number: int) -> tuple[np.ndarray, Callable[[int], int]]:
-        shard = self.manifest.shards[number]
+    def _open(self, number: int) -> tuple[np.ndarray, Callable[[int], int]]:
+        self._checked(self._stretches[number].shard)
+        return open_stretch(self.folder, self._stretches[number], self.manifest)
+
+    def _checked(self, shard: Shard) -> Shard:
         if not shard.is_whole(self.folder):
-            raise DataError(f"{self.folder}: {shard.name} has changed since the folder was opened")
-        return map_shard(self.folder, shard, self.manifest)
+            raise DataError(f"{self.folder}: a file of {shard.name} is missing or has the wrong size")
+        return shard
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker process maps the files itself; pickling a map would copy its content."""

@@ -7,7 +7,7 @@ import re
 import stat
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from importlib import import_module
 from typing import IO, Any, Literal
 
@@ -15,7 +15,8 @@ from msgspec import Struct
 
 from tokmill.errors import DataError
 
-BLOCK_BYTES = 4 << 20
+# Small enough that the allocator reuses a block's memory, instead of asking the system for more.
+BLOCK_BYTES = 1 << 20
 MAX_DOCUMENT_BYTES = 1 << 30
 
 PathLike = str | os.PathLike[str]
@@ -90,11 +91,11 @@ def find_sources(paths: PathLike | Iterable[PathLike], leave_out: PathLike | Non
     sources = []
     for path in [paths] if isinstance(paths, str | os.PathLike) else paths:
         found = [Source("-", None)] if os.fspath(path) == "-" else list(_walk(os.fspath(path), closed))
-        if not found:
+        if not found and os.path.realpath(path) not in closed:
             raise DataError(f"{path}: the folder holds no input files")
         sources += found
     if not sources:
-        raise DataError("no input files were given")
+        raise DataError("no input files were given" + (" outside the output folder" if leave_out else ""))
     return sources
 
 
@@ -110,7 +111,9 @@ def _walk(path: str, closed: set[str]) -> Iterator[Source]:
     elif (real := os.path.realpath(path)) not in closed:  # A link may lead back to a folder above.
         for name in sorted(os.listdir(path)):
             if not name.startswith("."):
-                yield from _walk(os.path.join(path, name), closed | {real})
+                # Nobody may ever write to a pipe that just lies in a folder.
+                inside = _walk(os.path.join(path, name), closed | {real})
+                yield from (source for source in inside if source.size is not None)
 
 
 class Opened:
@@ -128,25 +131,27 @@ class Opened:
             self._stream = stack.enter_context(io.TextIOWrapper(self._stream, reading.encoding))
         self.is_plain = self._stream is file and source.size is not None
         self.format = reading.input_format or FORMATS.get(source.suffix)
-        if self.format == "parquet":
+        if self.format == "parquet" or (not self.format and head.startswith(b"PAR1\x15")):
+            self.format = "parquet"
             return
         if not (source.start and self.format):
             self._first = self._read_block().removeprefix(codecs.BOM_UTF8)
-            self.format = self.format or ("jsonl" if self._looks_like_rows() else "text")
+            self.format = self.format or self._format_by_content()
         if source.start:
             file.seek(source.start)
             self._first = self._read_block()
 
-    def _looks_like_rows(self) -> bool:
-        """A pipe or a name such as part-0001 tells no format, but a first row with the field does."""
-        if not self._first.startswith(b"{"):
-            return False
-        import json
+    def _format_by_content(self) -> InputFormat:
+        """For a pipe or a name such as part-0001. Rows must not be taken for one long text."""
+        field = self.reading.field
+        start = re.match(rb"\s*(\{.*)\s*(\{)?", self._first)
+        if start:
+            import json
 
-        try:
-            return self.reading.field in json.loads(self._first.partition(b"\n")[0])
-        except (ValueError, RecursionError):
-            return False
+            with suppress(ValueError, RecursionError):
+                if field in json.loads(start[1]) or (start[2] and not self.reading.lines):
+                    return "jsonl"
+        return "csv" if self.source.size is None and field != "text" else "text"
 
     def blocks(self) -> Iterator[bytes]:
         """Yields UTF-8 that is yet to be checked, with line feeds for all kinds of line end."""

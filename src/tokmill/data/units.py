@@ -1,14 +1,14 @@
 """Cuts a corpus into units of work and encodes them. The cuts depend on the inputs alone."""
 
 from collections.abc import Generator, Iterable, Iterator
-from itertools import islice
+from itertools import islice, starmap
 from typing import TYPE_CHECKING
 
 import numpy as np
 from msgspec import Struct
 
 from tokmill.data.background import ahead
-from tokmill.data.documents import read_groups, texts_of
+from tokmill.data.documents import read_groups, size_of, texts_of
 from tokmill.data.flat import frame
 from tokmill.data.manifest import IdType, Options
 from tokmill.data.rows import Batch
@@ -86,7 +86,8 @@ class Encoder(Struct, frozen=True):
     dtype: IdType
 
     def blocks(self, work: Iterable[tuple[Place, Unit]]) -> Generator[Block, None, None]:
-        return ahead(self._encode(place, group) for place, group in ahead(self._read(work)))
+        groups = ahead(self._read(work), lambda placed: size_of(placed[1]))
+        return ahead(starmap(self._encode, groups), lambda block: block.ids.nbytes + block.starts.nbytes)
 
     def _read(self, work: Iterable[tuple[Place, Unit]]) -> Iterator[tuple[Place, list[Batch]]]:
         for first, unit in work:
