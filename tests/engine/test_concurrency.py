@@ -51,7 +51,12 @@ def test_eight_threads_while_forking_pickling_and_adding_tokens(name, locate, mo
     with ThreadPoolExecutor(8) as pool:
         outcomes = pool.map(call_repeatedly, range(8))
         for round in range(5):
-            assert exit_code_of_fork(lambda: shared.add_tokens("<child>") and shared(texts, verbose=False) == expected[0]) == 0
+            assert (
+                exit_code_of_fork(
+                    lambda: shared.add_tokens("<child>") and shared(texts, verbose=False) == expected[0]
+                )
+                == 0
+            )
             assert pickle.loads(pickle.dumps(shared))(texts, verbose=False) == expected[0]
             assert shared.add_tokens(f"<new {round}>") == 1
         assert all(outcomes)
@@ -65,12 +70,19 @@ def test_threads_that_add_tokens_lose_none():
 
 
 @pytest.mark.skipif(os.name == "nt", reason="sends SIGINT")
-@pytest.mark.parametrize("texts", ["['some words here ' * 500] * 20_000_000", "['中文字' * 3_000_000] * 10_000"])
+@pytest.mark.parametrize(
+    "texts", ["['some words here ' * 500] * 20_000_000", "['中文字' * 3_000_000] * 10_000"]
+)
 def test_ctrl_c_stops_a_batch_that_would_take_minutes(texts, locate):
-    program = (
-        f"import tokmill\ntokenizer, texts = tokmill.AutoTokenizer.from_pretrained({locate('codet5')!r}), {texts}\n"
-        "print(flush=True)\ntry:\n    tokenizer.count(texts)\nexcept KeyboardInterrupt:\n    print(tokenizer.count(''))"
-    )
+    program = f"""
+import tokmill
+tokenizer, texts = tokmill.AutoTokenizer.from_pretrained({locate("codet5")!r}), {texts}
+print(flush=True)
+try:
+    tokenizer.count(texts)
+except KeyboardInterrupt:
+    print(tokenizer.count(""))
+"""
     with subprocess.Popen([sys.executable, "-c", program], stdout=subprocess.PIPE, text=True) as child:
         child.stdout.readline()
         time.sleep(0.3)

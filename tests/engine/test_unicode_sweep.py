@@ -3,9 +3,9 @@
 import json
 
 import pytest
-import sentencepiece
 from random_pipelines import SCANNED
 from reference_folders import train_sentencepiece
+from references import charsmap_normalizer
 from sentencepiece import sentencepiece_model_pb2
 from tokenizers import AddedToken, Regex, Tokenizer, models, normalizers, pre_tokenizers
 
@@ -24,7 +24,11 @@ OTHERS = [char for char in SCALARS if char >= "\U00034000" and not "\U000e0000" 
 def texts(context):
     """Each assigned character in the context, and the others in runs, which show any change of class."""
     placed = [context.replace("X", char) for char in ASSIGNED]
-    return ["".join(chars[start : start + 500]) for chars in (placed, OTHERS) for start in range(0, len(chars), 500)]
+    return [
+        "".join(chars[start : start + 500])
+        for chars in (placed, OTHERS)
+        for start in range(0, len(chars), 500)
+    ]
 
 
 def mine_for(reference):
@@ -39,7 +43,10 @@ def normalized(normalizer_steps, inputs):
 NORMALIZERS = {
     "bert": normalizers.BertNormalizer(),
     "cased bert": normalizers.BertNormalizer(lowercase=False),
-    **{name: getattr(normalizers, name)() for name in ("NFC", "NFD", "NFKC", "NFKD", "Lowercase", "StripAccents", "Nmt")},
+    **{
+        name: getattr(normalizers, name)()
+        for name in ("NFC", "NFD", "NFKC", "NFKD", "Lowercase", "StripAccents", "Nmt")
+    },
 }
 
 
@@ -48,13 +55,15 @@ def test_normalizers(name):
     reference = Tokenizer(models.WordLevel({"?": 0}, unk_token="?"))
     reference.normalizer = NORMALIZERS[name]
     inputs = texts("eX\u0323X")
-    assert normalized(mine_for(reference).pipeline.normalizers, inputs) == list(map(reference.normalizer.normalize_str, inputs))
+    assert normalized(mine_for(reference).pipeline.normalizers, inputs) == list(
+        map(reference.normalizer.normalize_str, inputs)
+    )
 
 
 def test_precompiled_equals_sentencepiece():
     model = train_sentencepiece()
     charsmap = sentencepiece_model_pb2.ModelProto.FromString(model).normalizer_spec.precompiled_charsmap
-    reference = sentencepiece.SentencePieceNormalizer(model_proto=model)
+    reference = charsmap_normalizer(charsmap)
     inputs = texts("eX\u0301ab")
     assert normalized((Precompiled(charsmap),), inputs) == list(map(reference.normalize, inputs))
 
@@ -63,7 +72,14 @@ PRE_TOKENIZERS = {
     **{name: pre_tokenizers.Split(Regex(pattern), "isolated") for name, pattern in SCANNED.items()},
     **{
         name: getattr(pre_tokenizers, name)()
-        for name in ("BertPreTokenizer", "Digits", "Punctuation", "UnicodeScripts", "Whitespace", "WhitespaceSplit")
+        for name in (
+            "BertPreTokenizer",
+            "Digits",
+            "Punctuation",
+            "UnicodeScripts",
+            "Whitespace",
+            "WhitespaceSplit",
+        )
     },
 }
 
@@ -82,4 +98,6 @@ def test_flags_of_added_tokens():
     reference = Tokenizer(models.WordLevel({"?": 0}, unk_token="?"))
     reference.add_tokens([AddedToken("<w>", single_word=True), AddedToken("<r>", rstrip=True)])
     inputs = texts("<w>X<r>X ")
-    assert mine_for(reference)(inputs)["input_ids"] == [row.ids for row in reference.encode_batch_fast(inputs)]
+    assert mine_for(reference)(inputs)["input_ids"] == [
+        row.ids for row in reference.encode_batch_fast(inputs)
+    ]

@@ -94,8 +94,7 @@ def test_kinds_of_pieces(model_type, options, tmp_path):
 def test_unused_unigram_pieces_match_nothing(tmp_path):
     model = ModelProto.FromString(train_sentencepiece())
     for piece in model.pieces[10::3]:
-        if len(piece.piece) > 1:
-            piece.type = UNUSED
+        piece.type = UNUSED
     assert_equals_sentencepiece(model.SerializeToString(), tmp_path)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import cython
 from cython.cimports.libc.string import memchr
+from cython.cimports.tokmill.engine.added_tokens import Entry
 from cython.cimports.tokmill.engine.buffer import Memory
 from cython.cimports.tokmill.engine.char_table import CharTable
 from cython.cimports.tokmill.engine.intrinsics import char_at, char_before, char_size
@@ -14,8 +15,6 @@ from cython.cimports.tokmill.engine.trie import ROOT, Keys, Trie
 
 from tokmill.engine.char_table import members
 from tokmill.spec import AddedToken
-
-Entry = cython.struct(id=u32, skipped=Flag, single_word=Flag, lstrip=Flag, rstrip=Flag)
 
 
 @cython.final
@@ -93,7 +92,6 @@ class AddedTokens(Stage):
             return found - data if found else piece.size
         lane: Size
         while position + 8 <= piece.size:
-            seen: u8 = 0
             seen: u8 = 0
             for lane in range(8):
                 seen |= starts[data[position + lane]]

@@ -18,26 +18,31 @@ ctypedef struct Part:
     Size reach  # the tokens in its unit up to its end
 ctypedef Part* PartPtr
 
-cdef class Batch(Crew):
+cdef class Task:
     cdef Stage stage
+    cdef Flag has_seams
     cdef Template template
     cdef Encoded result
-    cdef object owner
-    cdef Flag has_seams
     cdef Size limit
     cdef Flag from_end
     cdef u64 seed
+    cdef Size seam_from(self, SourcePtr source, Size position) noexcept nogil
+    cdef Status encode(self, WorkPtr work, PartPtr part) except? -1 nogil
+    cdef Status feed_start(self, WorkPtr work, PartPtr part) except? -1 nogil
+    cdef Status feed_end(self, WorkPtr work, PartPtr part) except? -1 nogil
+
+cdef class Batch(Crew):
+    cdef Task task
+    cdef Size number
+    cdef list owners
     cdef Memory parts
     cdef Memory unit_ends
     cdef Memory places
     cdef Size open_weight
     cdef Size weight
-    cdef Status add(self, SourcePtr source, Size number) except? -1
+    cdef Batch add(self, SourcePtr source, object owner)
     cdef Status close_unit(self) except? -1
-    cdef Status finish(self) except? -1
-    cdef Status feed_start(self, WorkPtr work, PartPtr part) except? -1 nogil
-    cdef Status feed_end(self, WorkPtr work, PartPtr part) except? -1 nogil
-    cdef Size seam_from(self, SourcePtr source, Size position) noexcept nogil
+    cdef Encoded finish(self)
 
 cdef Status open_text(WorkPtr work, Template template) except? -1 nogil
 cdef Status close_text(WorkPtr work, Template template, Size before) except? -1 nogil

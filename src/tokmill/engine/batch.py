@@ -1,14 +1,20 @@
 # cython: infer_types=True
 """Encodes many texts, or one long one, on all cores."""
 
+from __future__ import annotations
+
 import cython
+from cython.cimports.cpython.exc import PyErr_CheckSignals
 from cython.cimports.libc.stdlib import free
 from cython.cimports.tokmill.engine.batch import UNIT_SIZE, Part, PartPtr
 from cython.cimports.tokmill.engine.buffer import Memory, room
 from cython.cimports.tokmill.engine.crew import Crew
+from cython.cimports.tokmill.engine.encoded import Encoded
 from cython.cimports.tokmill.engine.layout import (
+    TEXT_LIMIT,
     Buffer,
     BufferPtr,
+    Flag,
     Size,
     SizePtr,
     SourcePtr,
@@ -19,19 +25,20 @@ from cython.cimports.tokmill.engine.layout import (
     u32,
     u64,
 )
+from cython.cimports.tokmill.engine.stage import Stage
 from cython.cimports.tokmill.engine.template import Template
 from cython.cimports.tokmill.engine.utf8 import unit_at
 from cython.cimports.tokmill.engine.workspace import feed
 
 from tokmill.engine.threads import thread_count
 
-TEXT_LIMIT = cython.declare(Size, 1 << 30)
 # What a text costs besides its characters, in characters.
 TEXT_WEIGHT = cython.declare(Size, 16)
 # A first guess, for how much of a text to read when only some tokens are wanted.
 CHARS_PER_TOKEN = cython.declare(Size, 3)
-# Address space is set aside for up to so many tokens, so that the result seldom moves.
-MOST_RESERVED = cython.declare(Size, 1 << 27)
+# Bounds on one batch, and so on the memory that describes it.
+MOST_TEXTS = cython.declare(Size, 1 << 17)
+MOST_WEIGHT = cython.declare(Size, 1 << 27)
 ENDLESS = cython.declare(Size, (1 << 63) - 1)
 SEED_STEP = cython.declare(u64, 0xD1342543DE82EF95)
 
@@ -75,65 +82,25 @@ def _is_small_letter(source: SourcePtr, position: Size) -> cython.bint:
 
 
 @cython.final
-@cython.no_gc_clear
 @cython.cclass
-class Batch(Crew):
-    """The Encoder sets the fields, adds texts that `owner` keeps alive, and calls `finish`.
+class Task:
+    """How each text of a call is encoded, and where its tokens go.
 
-    With a `limit`, only so many tokens at the start of each text, or `from_end`, are sure to be there and right.
+    With a `limit`, only so many tokens at the start of a text, or `from_end`, are sure to be there and right.
     """
 
-    def __cinit__(self) -> None:
-        self.parts, self.unit_ends = Memory(), Memory(cython.sizeof(Size))
-
-    def __dealloc__(self) -> None:
-        if self.places is not None:
-            for place in cython.cast(BufferPtr, self.places.buffer.data)[: 2 * self.window]:
-                free(place.data)
-
-    @cython.cfunc
-    @cython.exceptval(-1)
-    def add(self, source: SourcePtr, number: Size) -> Status:
-        if source.length > TEXT_LIMIT:
-            raise ValueError(f"text {number} is longer than the limit of 1 GiB; encode it in parts")
-        parts = cython.address(self.parts.buffer)
-        start: Size = 0
-        while True:
-            end = source.length if self.limit or self.aligned else self.seam_from(source, start + UNIT_SIZE)
-            cython.cast(PartPtr, room(parts, cython.sizeof(Part)))[0] = Part(source[0], start, end, number, 0)
-            parts.size += cython.sizeof(Part)
-            self.open_weight += TEXT_WEIGHT + (min(end, 4 * self.limit) if self.limit else end - start)
-            if self.open_weight >= UNIT_SIZE:
-                self.close_unit()
-            if end == source.length:
-                return 0
-            start = end
-
-    @cython.cfunc
-    @cython.exceptval(-1)
-    def close_unit(self) -> Status:
-        ends = cython.address(self.unit_ends.buffer)
-        cython.cast(SizePtr, room(ends, cython.sizeof(Size)))[0] = self.parts.buffer.size // cython.sizeof(
-            Part
-        )
-        ends.size += cython.sizeof(Size)
-        self.unit_count += 1
-        self.weight += self.open_weight
-        self.open_weight = 0
-
-    @cython.cfunc
-    @cython.exceptval(-1)
-    def finish(self) -> Status:
-        if self.open_weight:
-            self.close_unit()
-        helpers: Size = min(thread_count(), (self.unit_count + 1) // 2) - 1 if self.unit_count > 2 else 0
-        self.window = 8 * helpers + 1
-        self.places = Memory(2 * self.window * cython.sizeof(Buffer))
-        room(
-            cython.address(self.result.tokens.buffer),
-            min(self.weight, MOST_RESERVED) * min(self.result.width, 8),
-        )
-        self.run(helpers)
+    def __init__(
+        self,
+        stage: Stage,
+        has_seams: Flag,
+        template: Template | None,
+        result: Encoded,
+        limit: Size,
+        from_end: Flag,
+        seed: u64,
+    ) -> None:
+        self.stage, self.has_seams, self.template, self.result = stage, has_seams, template, result
+        self.limit, self.from_end, self.seed = limit, from_end, seed
 
     @cython.cfunc
     @cython.nogil
@@ -154,37 +121,25 @@ class Batch(Crew):
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(-1)
-    def perform(self, work: WorkPtr, unit: Size) -> Status:
-        parts, ends = (
-            cython.cast(PartPtr, self.parts.buffer.data),
-            cython.cast(SizePtr, self.unit_ends.buffer.data),
-        )
-        work.out.size = work.spellings.size = 0
-        index: Size
-        for index in range(ends[unit], ends[unit + 1]):
-            part = parts + index
-            work.word, work.random = 0, self.seed + part.number * SEED_STEP
-            if self.template is not None and part.start == 0:
-                open_text(work, self.template)
-            before = work.out.size
-            if not self.limit:
-                feed(self.stage, work, cython.address(part.source), part.start, part.end, part.number)
-            elif self.from_end:
-                self.feed_end(work, part)
-            else:
-                self.feed_start(work, part)
-            if self.template is not None and part.end == part.source.length:
-                close_text(work, self.template, before)
-            part.reach = work.out.size // (cython.sizeof(Token) if self.aligned else cython.sizeof(u32))
-        place = cython.cast(BufferPtr, self.places.buffer.data) + 2 * (unit % self.window)
-        place[0], work.out = work.out, place[0]
-        place[1], work.spellings = work.spellings, place[1]
+    def encode(self, work: WorkPtr, part: PartPtr) -> Status:
+        work.word, work.random = 0, self.seed + part.number * SEED_STEP
+        if self.template is not None and part.start == 0:
+            open_text(work, self.template)
+        before = work.out.size
+        if not self.limit:
+            feed(self.stage, work, cython.address(part.source), part.start, part.end, part.number)
+        elif self.from_end:
+            self.feed_end(work, part)
+        else:
+            self.feed_start(work, part)
+        if self.template is not None and part.end == part.source.length:
+            close_text(work, self.template, before)
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(-1)
     def feed_start(self, work: WorkPtr, part: PartPtr) -> Status:
-        width: Size = cython.sizeof(Token) if self.aligned else cython.sizeof(u32)
+        width: Size = cython.sizeof(Token) if work.aligned else cython.sizeof(u32)
         work.enough = work.out.size + self.limit * width
         start: Size = 0
         while start < part.end and work.out.size < work.enough:
@@ -208,6 +163,97 @@ class Batch(Crew):
                 return 0
             wanted *= 4
 
+
+@cython.final
+@cython.no_gc_clear
+@cython.cclass
+class Batch(Crew):
+    """Texts that wait to be encoded, divided into units of about equal weight."""
+
+    def __init__(self, task: Task) -> None:
+        self.task, self.number = task, task.result.text_count()
+        self.owners = list[object]()
+        self.depth, self.aligned = task.stage.depth, task.result.aligned
+        self.parts, self.unit_ends = Memory(), Memory(cython.sizeof(Size))
+
+    def __dealloc__(self) -> None:
+        if self.places is not None:
+            for place in cython.cast(BufferPtr, self.places.buffer.data)[: 2 * self.window]:
+                free(place.data)
+
+    @cython.cfunc
+    def add(self, source: SourcePtr, owner: object) -> Batch:
+        """Takes a text that `owner` keeps alive. Returns the batch for the next one, new if this is full."""
+        if source.length > TEXT_LIMIT:
+            raise ValueError(f"text {self.number} is longer than the limit of 1 GiB; encode it in parts")
+        self.owners.append(owner)
+        parts, limit = cython.address(self.parts.buffer), self.task.limit
+        start: Size = 0
+        while True:
+            end = source.length if limit or self.aligned else self.task.seam_from(source, start + UNIT_SIZE)
+            cython.cast(PartPtr, room(parts, cython.sizeof(Part)))[0] = Part(
+                source[0], start, end, self.number, 0
+            )
+            parts.size += cython.sizeof(Part)
+            self.open_weight += TEXT_WEIGHT + (
+                min(end, 2 * CHARS_PER_TOKEN * limit) if limit else end - start
+            )
+            if self.open_weight >= UNIT_SIZE:
+                self.close_unit()
+            if end == source.length:
+                break
+            start = end
+        self.number += 1
+        if len(self.owners) < MOST_TEXTS and self.weight < MOST_WEIGHT:
+            return self
+        self.finish()
+        return Batch(self.task)
+
+    @cython.cfunc
+    @cython.exceptval(-1)
+    def close_unit(self) -> Status:
+        ends = cython.address(self.unit_ends.buffer)
+        cython.cast(SizePtr, room(ends, cython.sizeof(Size)))[0] = self.parts.buffer.size // cython.sizeof(
+            Part
+        )
+        ends.size += cython.sizeof(Size)
+        self.unit_count += 1
+        self.weight += self.open_weight
+        self.open_weight = 0
+        PyErr_CheckSignals()
+
+    @cython.cfunc
+    def finish(self) -> Encoded:
+        if self.open_weight:
+            self.close_unit()
+        helpers: Size = min(thread_count(), (self.unit_count + 1) // 2) - 1 if self.unit_count > 2 else 0
+        self.window = 8 * helpers + 1
+        self.places = Memory(2 * self.window * cython.sizeof(Buffer))
+        result = self.task.result
+        # Address space for a token a character costs nothing until it is used, and saves moving the result.
+        room(cython.address(result.tokens.buffer), min(self.weight, MOST_WEIGHT) * min(result.width, 8))
+        self.run(helpers)
+        return result
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1)
+    def perform(self, work: WorkPtr, unit: Size) -> Status:
+        parts, ends = (
+            cython.cast(PartPtr, self.parts.buffer.data),
+            cython.cast(SizePtr, self.unit_ends.buffer.data),
+        )
+        work.out.size = work.spellings.size = 0
+        index: Size
+        for index in range(ends[unit], ends[unit + 1]):
+            self.task.encode(work, parts + index)
+            parts[index].reach = work.out.size // (
+                cython.sizeof(Token) if self.aligned else cython.sizeof(u32)
+            )
+        place = cython.cast(BufferPtr, self.places.buffer.data) + 2 * (unit % self.window)
+        place[0], work.out = work.out, place[0]
+        place[1], work.spellings = work.spellings, place[1]
+
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(-1)
@@ -219,6 +265,6 @@ class Batch(Crew):
         index: Size
         for index in range(ends[unit], ends[unit + 1]):
             if parts[index].end == parts[index].source.length:
-                self.result.add_start(self.result.total + parts[index].reach)
+                self.task.result.add_start(self.task.result.total + parts[index].reach)
         place = cython.cast(BufferPtr, self.places.buffer.data) + 2 * (unit % self.window)
-        self.result.add_tokens(place, place + 1)
+        self.task.result.add_tokens(place, place + 1)

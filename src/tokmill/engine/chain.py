@@ -64,7 +64,7 @@ class Chain:
         if memoized and not isinstance(model, Bytes) and not getattr(model, "is_random", False):
             splitters = _with_memos(splitters, getattr(model, "joins", None))
 
-        self.stages = [
+        self.stages: list[Stage] = [
             *([AddedTokens(raw, split_special)] if raw else []),
             *rewriters,
             *([AddedTokens(normalized, split_special)] if normalized else []),
@@ -74,7 +74,7 @@ class Chain:
         if len(self.stages) > STAGE_LIMIT:
             raise LoadError(f"the pipeline has more than {STAGE_LIMIT} steps")
         for later, earlier in pairwise(reversed(self.stages)):
-            earlier.next, earlier.depth = later, later.depth + 1
+            earlier.hand_to(later)
 
         self.seams = [False, False]
         if memoized and space and _spares_seams(raw, " ") and _spares_seams(normalized, space):
@@ -101,7 +101,7 @@ def _space_marker(steps: Sequence[normalizer_spec.Normalizer]) -> str | None:
 
 def _with_memos(stages: list[Stage], joins: Joins | None) -> list[Stage]:
     start = provable_from(stages)
-    laid_out = [*stages[:start], _memo(stages[start:], joins, 0), *stages[start:]]
+    laid_out: list[Stage] = [*stages[:start], _memo(stages[start:], joins, 0), *stages[start:]]
     if joins is not None and stages and isinstance(stages[-1], WholeWords):
         laid_out.append(_memo([], joins, LEAST_SIZE_TO_CUT_AGAIN))
     return laid_out

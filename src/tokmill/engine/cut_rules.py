@@ -30,7 +30,7 @@ def _adds_prefix(stages: Sequence[Stage]) -> bool:
 class CutRules:
     def __init__(self, stages: Sequence[Stage]) -> None:
         self.stages = stages
-        tables = [table for stage in stages for table in stage.char_tables()]
+        tables = [table for stage in stages for table in stage.char_tables() or ()]
         landmarks = "".join(sorted(set(" ").union(*[stage.landmarks() for stage in stages])))
         self.classes, self.members = classify(tables, landmarks)
         self.space_image = SPACE

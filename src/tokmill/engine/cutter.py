@@ -45,7 +45,7 @@ _list_set_bits()
 
 
 def classify(tables: Sequence[CharTable], landmarks: str) -> tuple[Memory, list[int]]:
-    """Groups the characters that nothing tells apart. Returns their classes, and a member of each from 1 on."""
+    """Groups the characters that nothing tells apart. Returns their classes, and one member of each."""
     memory: Memory = Memory(CLASSIFIED + 1)
     classes = memory.buffer.data
     memset(classes, 1, CLASSIFIED)
@@ -56,7 +56,8 @@ def classify(tables: Sequence[CharTable], landmarks: str) -> tuple[Memory, list[
     char: u32
     for table in (*tables, distinctions):
         renumbering: Memory = Memory(1 << 16)
-        numbers, members = renumbering.buffer.data, []
+        numbers = renumbering.buffer.data
+        members: list[int] = []
         for char in range(CLASSIFIED):
             number = numbers + (classes[char] << 8 | table.kinds[char])
             if number[0] == 0 and classes[char] and len(members) < 255:
@@ -79,7 +80,8 @@ class Cutter:
         joins: Joins | None,
         space_image: u32,
     ) -> None:
-        self.classes, self.joins, self.space_image = classes, joins, space_image
+        self.joins = cython.cast(Joins, joins)
+        self.classes, self.space_image = classes, space_image
         self.class_count = len(members) + 1
         self.by_class, self.by_bytes = Memory(self.class_count * self.class_count), Memory(1 << 16)
         marks = {

@@ -33,7 +33,7 @@ def _next_spelling(spelling: SpellingPtr) -> SpellingPtr:
 class Encoded:
     """Text i has the tokens from starts[i] to starts[i + 1].
 
-    An id takes `width` bytes: 2, 4 or 8, or 0 where tokens are only counted. Aligned tokens are Token structs.
+    An id takes `width` bytes: 2, 4 or 8, or 0 where tokens are only counted. Aligned ones are Tokens.
     """
 
     def __init__(self, width: Size = 4, aligned: Flag = False) -> None:

@@ -1,12 +1,12 @@
 # cython: infer_types=True
 """Runs texts through a chain of stages."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import cython
 from cython.cimports.libc.stdint import int64_t
-from cython.cimports.tokmill.engine.batch import Batch, close_text, open_text
+from cython.cimports.tokmill.engine.batch import Batch, Task, close_text, open_text
 from cython.cimports.tokmill.engine.encoded import Encoded
 from cython.cimports.tokmill.engine.layout import BytePtr, Flag, Size, Source, U32Ptr, u8, u32, u64
 from cython.cimports.tokmill.engine.lists import id_list
@@ -20,8 +20,6 @@ from tokmill.spec import Pipeline
 
 # A text up to this long is encoded without letting go of the GIL.
 SHORT_TEXT = cython.declare(Size, 1 << 13)
-# Texts are taken so many at a time, which bounds the memory that describes them.
-BATCH_TEXTS = cython.declare(Size, 1 << 17)
 
 
 class PackedTexts(NamedTuple):
@@ -80,46 +78,33 @@ class Encoder:
     def encode_into(
         self,
         result: Encoded,
-        texts: Sequence[str | bytes] | PackedTexts,
+        texts: Iterable[Any] | PackedTexts,
         template: Template = None,
         limit: Size = 0,
         from_end: Flag = False,
         seed: u64 = 0,
     ) -> Encoded:
         """Adds texts to `result`. With a `limit`, tokens beyond it may be missing or wrong."""
+        # Words are numbered from the start, so aligned tokens cannot be taken from the end alone.
+        limit = 0 if from_end and result.aligned else min(limit, 1 << 40)
+        task = Task(self.stage, self.seams[result.aligned], template, result, limit, from_end, seed)
+        batch: Batch = Batch(task)
         source = cython.declare(Source)
-        packed = isinstance(texts, PackedTexts)
-        count: Size = len(texts.offsets) - 1 if packed else len(texts)
-        first: Size
-        for first in range(0, count, BATCH_TEXTS):
-            batch: Batch = Batch()
-            batch.stage, batch.depth, batch.has_seams = (
-                self.stage,
-                self.stage.depth,
-                self.seams[result.aligned],
-            )
-            batch.result, batch.aligned, batch.template, batch.seed = result, result.aligned, template, seed
-            # Words are numbered from the start, so aligned tokens cannot be taken from the end alone.
-            batch.limit, batch.from_end = 0 if from_end and result.aligned else min(limit, 1 << 40), from_end
-            number: Size = result.text_count()
-            if packed:
-                batch.owner = texts
-                _add_packed(batch, texts.data, texts.offsets[first : first + BATCH_TEXTS + 1], number)
-            else:
-                # A copy, since another thread could change the caller's list.
-                batch.owner = tuple(texts[first : first + BATCH_TEXTS])
-                for text in cython.cast(tuple, batch.owner):
-                    open_source(cython.address(source), text)
-                    batch.add(cython.address(source), number)
-                    number += 1
-            batch.finish()
-        return result
+        if isinstance(texts, PackedTexts):
+            return _encode_packed(batch, texts, texts.data, texts.offsets)
+        for text in texts:
+            open_source(cython.address(source), text)
+            batch = batch.add(cython.address(source), text)
+        return batch.finish()
 
 
 @cython.cfunc
-def _add_packed(
-    batch: Batch, data: cython.const[u8][::1], offsets: cython.const[int64_t][::1], number: Size
-) -> None:
+def _encode_packed(
+    batch: Batch,
+    owner: object,
+    data: cython.const[u8][::1],  # type: ignore[valid-type]
+    offsets: cython.const[int64_t][::1],  # type: ignore[valid-type]
+) -> Encoded:
     text: BytePtr = cython.NULL
     if data.shape[0]:
         text = cython.cast(BytePtr, cython.address(data[0]))
@@ -127,6 +112,7 @@ def _add_packed(
     for index in range(offsets.shape[0] - 1):
         start, end = offsets[index], offsets[index + 1]
         if not 0 <= start <= end <= data.shape[0]:
-            raise ValueError(f"the offsets of text {number + index} lie outside its array")
+            raise ValueError(f"the offsets of text {batch.number} lie outside its array")
         source = Source(text + start, end - start, 0, False)
-        batch.add(cython.address(source), number + index)
+        batch = batch.add(cython.address(source), owner)
+    return batch.finish()

@@ -82,7 +82,7 @@ class Engine:
     @cached_property
     def edge_spaces(self) -> Memory:
         """Where each Speller keeps what it has counted."""
-        return Memory(4 * self.vocabulary.id_bound)
+        return Memory(4 * self.vocabulary.id_bound)  # type: ignore[call-arg]
 
     def _hidden(self, split_special: bool) -> frozenset[str]:
         """The special tokens that the model must not make of ordinary text.

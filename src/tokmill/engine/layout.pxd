@@ -19,6 +19,7 @@ cdef enum:
     # Bytes that may be read or overwritten past the end of any Buffer, so that loops can work in whole words.
     SLACK = 64
     MAX_STAGES = 128
+    TEXT_LIMIT = 1 << 30
     CODE_POINTS = 0x110000
 
 ctypedef struct Buffer:

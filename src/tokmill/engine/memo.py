@@ -91,7 +91,7 @@ class Memo(Stage):
     least_size: Size
     tables: list
     # The same tables, for threads without the GIL to compare theirs with.
-    current: cython.pointer[PyObject][2]
+    current = cython.declare(cython.pointer[PyObject][2])
     renewing: Flag
 
     def __init__(

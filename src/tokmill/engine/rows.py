@@ -9,16 +9,11 @@ from cython.cimports.tokmill.engine.buffer import Memory, room
 from cython.cimports.tokmill.engine.encoded import Encoded
 from cython.cimports.tokmill.engine.layout import Flag, Size, Status, TokenPtr, U32Ptr, u32
 from cython.cimports.tokmill.engine.lists import number_list, pair_list
+from cython.cimports.tokmill.engine.rows import Numbers, Row, RowPtr, Window
 from cython.cimports.tokmill.engine.speller import Edges, Speller
 from cython.cimports.tokmill.engine.template import SPECIAL, ItemPtr, Template
 
 from tokmill.engine.truncation import Truncation
-
-Numbers = cython.typedef(cython.pointer[int64_t])
-# The tokens of one text that a row shows, and whether that is a later window.
-Window = cython.struct(start=Size, end=Size, later=Flag)
-Row = cython.struct(sample=Size, length=Size, windows=Window[2])
-RowPtr = cython.typedef(cython.pointer[Row])
 
 # "place" is twice a token's place in its Encoded, plus 1 in the second text.
 COLUMNS = (
@@ -95,7 +90,7 @@ class Rows:
             if second is not None:
                 whole[1] = Window(second.start(sample), second.start(sample + 1), False)
             lengths = (whole[0].end - whole[0].start, whole[1].end - whole[1].start)
-            if budget < 0 or lengths[0] + lengths[1] <= budget:
+            if truncation is None or lengths[0] + lengths[1] <= budget:
                 self.add_row(sample, whole[0], whole[1])
             elif plain:
                 self.add_row(sample, _window(whole[0], budget, 0, from_end), whole[1])
@@ -108,7 +103,7 @@ class Rows:
     @cython.cfunc
     @cython.exceptval(-1)
     def add_cut_rows(
-        self, sample: Size, whole: cython.pointer[Window], kept: tuple, truncation: object
+        self, sample: Size, whole: cython.pointer[Window], kept: tuple, truncation: Truncation
     ) -> Status:
         from_end: Flag = truncation.from_end
         skips = [truncation.skips(whole[text].end - whole[text].start, kept[text]) for text in range(2)]
@@ -188,7 +183,7 @@ class Rows:
             result.append(pair_list(out, length) if column == OFFSETS else number_list(out, length))
         return result
 
-    def tokens(self, index: Size, pad_token: str | None) -> list[str]:
+    def tokens(self, index: Size, pad_token: str | None) -> list:
         """The tokens of a row, as text."""
         ids, places, attended = [
             self.lists(name, index, index + 1)[0] for name in ("input_ids", "place", "attention_mask")

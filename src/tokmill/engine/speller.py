@@ -37,7 +37,7 @@ class Speller:
         return self.spelled
 
     def spell(self, place: int | None, id: int) -> str:
-        return self.irregular().get(place) or self.vocabulary.token_of(id)
+        return self.irregular().get(place) or self.vocabulary.token_of(id) or ""
 
     @cython.cfunc
     def edge_spaces(self, place: Size, id: u32) -> Edges:

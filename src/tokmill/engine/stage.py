@@ -1,6 +1,8 @@
 # cython: infer_types=True
 """A pipeline is a chain of stages. Each hands pieces of text to the next, and the last emits tokens."""
 
+from __future__ import annotations
+
 import cython
 from cython.cimports.libc.string import memcpy
 from cython.cimports.tokmill.engine.buffer import append, room
@@ -60,6 +62,9 @@ class Stage:
         part.continues = piece.continues and start == 0
         part.ascii = piece.ascii
         self.next.run(work, cython.address(part))
+
+    def hand_to(self, later: Stage) -> None:
+        self.next, self.depth = later, later.depth + 1
 
     def char_tables(self) -> list | None:
         """Tables such that `verdict` treats characters alike that they and `landmarks` do not tell apart.

@@ -12,6 +12,7 @@ from tokmill.spec import post_processors as spec
 
 # The fields of an Item.
 Fields = tuple[int, int, int, int]
+TRIMMERS = spec.ByteLevel, spec.RobertaProcessing
 
 
 def _specials(ids: Sequence[int], type_id: int) -> list[Fields]:
@@ -23,7 +24,7 @@ def _typed(group: list[Fields], type_id: int, windows_too: bool) -> list[Fields]
 
 
 def _process(step: spec.PostProcessor, groups: list[list[Fields]], add_special: bool) -> list[list[Fields]]:
-    """Follows tokenizers, where a step sees a list of groups, and retypes later windows only when it wraps them."""
+    """As in tokenizers, a step sees a list of groups, and retypes later windows only if it wraps them."""
     if isinstance(step, spec.TemplateProcessing):
         if len(groups) not in (1, 2):
             raise LoadError(
@@ -77,7 +78,9 @@ class Template:
         self.first_text = min([index for index, source in enumerate(sources) if source != SPECIAL], default=0)
         self.absorbed_id = items.pop()[1] if absorbs and sources[len(sources) - 1 :] == [SPECIAL] else -1
         # For each step that trims offsets, whether it spares a first token's one leading space.
-        self.trims = tuple([step.add_prefix_space for step in steps if getattr(step, "trim_offsets", False)])
+        self.trims = tuple(
+            [step.add_prefix_space for step in steps if isinstance(step, TRIMMERS) and step.trim_offsets]
+        )
 
     def special_mask(self, texts: Sequence[Sequence[int]]) -> list[int]:
         """For these ids inside the template, 1 where it adds one."""

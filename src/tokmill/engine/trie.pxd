@@ -10,6 +10,13 @@ ctypedef struct Key:
     u32 id
 ctypedef Key* KeyPtr
 
+# While building: the keys from `first` to `last` share their first `depth` bytes, which lead to `node`.
+ctypedef struct Group:
+    u32 node
+    u32 first
+    u32 last
+    u32 depth
+
 cdef class Keys:
     cdef Memory text
     cdef Memory entries

@@ -19,13 +19,11 @@ from cython.cimports.tokmill.engine.layout import (
     u8,
     u32,
 )
-from cython.cimports.tokmill.engine.trie import ROOT, Key, KeyPtr
+from cython.cimports.tokmill.engine.trie import ROOT, Group, Key, KeyPtr
 from cython.cimports.tokmill.engine.utf8 import append_text
 
 from tokmill.engine.byte_alphabet import ALPHABET
 
-# The keys from `first` to `last` share their first `depth` bytes, which lead to `node`.
-Group = cython.struct(node=u32, first=u32, last=u32, depth=u32)
 RESERVED = cython.declare(u32, 0xFFFFFFFF)
 BYTE_OF = cython.declare(cython.short[512])
 BYTE_OF[:] = [ALPHABET.find(chr(code)) for code in range(512)]

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 
 class Truncation(Struct, frozen=True):
-    """`budget` is what the template leaves for the texts. A `stride` asks for windows that overlap so much."""
+    """`budget` is what the template leaves for the texts. A `stride` asks for overlapping windows."""
 
     budget: int
     strategy: str

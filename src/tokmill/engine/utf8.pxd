@@ -1,4 +1,12 @@
-from tokmill.engine.layout cimport BufferPtr, BytePtr, Size, SourcePtr, Status, u32
+from libc.stdint cimport uint16_t
+
+from tokmill.engine.layout cimport BufferPtr, BytePtr, Size, SourcePtr, Status, u8, u32
+
+# One character of a str.
+ctypedef fused Unit:
+    u8
+    uint16_t
+    u32
 
 cdef Status open_source(SourcePtr source, object text) except? -1
 cdef u32 unit_at(SourcePtr source, Size position) noexcept nogil

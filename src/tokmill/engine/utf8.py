@@ -20,8 +20,8 @@ from cython.cimports.tokmill.engine.layout import (
     u32,
     u64,
 )
+from cython.cimports.tokmill.engine.utf8 import Unit
 
-Unit = cython.fused_type(u8, uint16_t, u32)
 HIGH_BITS = cython.declare(u64, 0x8080808080808080)
 STRIDE = cython.declare(Size, 1 << 14)
 
@@ -80,21 +80,21 @@ def _write_char(out: BytePtr, char: u32) -> Size:
 @cython.cfunc
 @cython.nogil
 def _append_units(buffer: BufferPtr, units: cython.pointer[Unit], start: Size, end: Size) -> Size:
-    group: Unit[16]
+    narrowed = cython.declare(u8[16])
     lane: Size
     while start < end:
         stop: Size = min(start + STRIDE, end)
         out = room(buffer, 4 * (stop - start))
         while start < stop:
             if start + 16 <= stop:
-                # A local copy cannot overlap `out`, which lets the compiler use vectors.
-                memcpy(group, units + start, 16 * cython.sizeof(units[0]))
                 seen: Unit = 0
                 for lane in range(16):
-                    seen |= group[lane]
+                    seen |= units[start + lane]
                 if seen < 0x80:
+                    # A local array cannot overlap the text, which lets the compiler use vectors.
                     for lane in range(16):
-                        out[lane] = cython.cast(u8, group[lane])
+                        narrowed[lane] = cython.cast(u8, units[start + lane])
+                    memcpy(out, narrowed, 16)
                     out += 16
                     start += 16
                     continue

@@ -10,5 +10,5 @@ INSIDE = 2
 BREAK = 3
 # A break where the right character is dropped, so that no word starts at the gap.
 DROP = 4
-# Added to one of the above: there is a break before the left character, and the verdict relies on a cut there.
+# Added to one of the above: there is a break before the left character, and the verdict needs a cut there.
 BEFORE = 8

@@ -9,6 +9,7 @@ from cython.cimports.tokmill.engine.buffer import append, release, room
 from cython.cimports.tokmill.engine.intrinsics import char_size
 from cython.cimports.tokmill.engine.layout import (
     MAX_STAGES,
+    TEXT_LIMIT,
     BufferPtr,
     Flag,
     Piece,
@@ -98,6 +99,8 @@ def feed(stage: Stage, work: WorkPtr, source: SourcePtr, start: Size, end: Size,
     reached = append_source(text, source, start, end)
     if reached < end:
         _refuse(source, reached, number)
+    if text.size > TEXT_LIMIT:
+        raise ValueError("a text is longer than the limit of 1 GiB; encode it in parts")
     head = char_size(text.data[0]) if start == 0 else 0
     piece = Piece(
         text.data, text.size, cython.NULL, head, start > 0, source.width and text.size == end - start

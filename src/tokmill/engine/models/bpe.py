@@ -18,6 +18,7 @@ from cython.cimports.tokmill.engine.layout import (
     u64,
 )
 from cython.cimports.tokmill.engine.models.base import Model
+from cython.cimports.tokmill.engine.models.bpe import Offers, OffersPtr, Symbol, SymbolPtr
 from cython.cimports.tokmill.engine.models.merge_table import MergeTable, merge_number
 from cython.cimports.tokmill.engine.stage import Stage, emit, next_random
 from cython.cimports.tokmill.engine.trie import ROOT, Keys, Trie
@@ -27,13 +28,6 @@ from tokmill.engine.joins import Joins
 from tokmill.engine.models.base import BYTE_TOKENS
 from tokmill.spec import models as spec
 
-# A word is a linked list of these. `result` is the id that merging with the next one would give.
-Symbol = cython.struct(id=u32, result=u32, previous=u32, next=u32, start=u32, end=u32)
-SymbolPtr = cython.typedef(cython.pointer[Symbol])
-# A tournament of the merges on offer, each as rank << 32 | symbol. An entry of one level is the least of
-# 16 on the level below, so a short word needs one level and a long one stays near linear.
-Offers = cython.struct(levels=U64Ptr[8], top=Size)
-OffersPtr = cython.typedef(cython.pointer[Offers])
 NO_OFFER = cython.declare(u64, 0xFFFFFFFF00000000)
 
 
@@ -93,8 +87,8 @@ class BPE(Model):
         self.dropout, self.is_random = model.dropout or 0, bool(model.dropout)
         self.ignore_merges = model.ignore_merges and not model.dropout
         self.byte_level, self.byte_fallback, self.fuse_unk = byte_level, model.byte_fallback, model.fuse_unk
-        self.unk_id, self.unk_name = vocab.get(model.unk_token, -1), model.unk_token
-        self.names_unk = model.unk_token is not None
+        self.unk_name, self.names_unk = model.unk_token, model.unk_token is not None
+        self.unk_id = -1 if model.unk_token is None else vocab.get(model.unk_token, -1)
         self.prefix = (model.continuing_subword_prefix or "").encode()
         self.suffix = (model.end_of_word_suffix or "").encode()
         self.affixes[0], self.affix_sizes[0] = self.prefix, len(self.prefix)
@@ -183,11 +177,11 @@ class BPE(Model):
             if position == piece.size:
                 node = self.trie.walk(node, self.affixes[1], self.affix_sizes[1])
             value = self.trie.nodes[node].value
-            if not value and self.byte_fallback:
+            falls_back: Flag = not value and self.byte_fallback
+            if falls_back and (written := self.spell_bytes(piece, symbols + count, start, position)):
                 # As in tokenizers, these go before an unknown token that is still open.
-                if written := self.spell_bytes(piece, symbols + count, start, position):
-                    count += written
-                    continue
+                count += written
+                continue
             if not value and self.fuse_unk and unknown.end:
                 unknown.end = position
                 continue

@@ -9,6 +9,7 @@ from cython.cimports.tokmill.engine.buffer import Memory, room
 from cython.cimports.tokmill.engine.intrinsics import char_size, child_of
 from cython.cimports.tokmill.engine.layout import Flag, PiecePtr, Size, Status, WorkPtr, u32
 from cython.cimports.tokmill.engine.models.base import Model
+from cython.cimports.tokmill.engine.models.unigram import Step, StepPtr
 from cython.cimports.tokmill.engine.stage import emit, emit_spelled, next_random
 from cython.cimports.tokmill.engine.trie import ROOT, Keys, Trie
 
@@ -16,10 +17,6 @@ from tokmill.engine.joins import Joins
 from tokmill.engine.models.base import BYTE_TOKENS
 from tokmill.errors import LoadError
 from tokmill.spec import models as spec
-
-# The best way to reach a position: its score, and its last token's start and trie value (0 for unknown).
-Step = cython.struct(score=cython.double, start=u32, value=u32)
-StepPtr = cython.typedef(cython.pointer[Step])
 
 UNKNOWN_PENALTY = cython.declare(cython.double, 10)
 # Multiples of 2**-24 add up without rounding until the sum reaches 2**29.
@@ -58,8 +55,10 @@ class Unigram(Model):
         self.memory = Memory((count + 1) * cython.sizeof(cython.double))
         self.scores = cython.cast(cython.p_double, self.memory.buffer.data)
         self.scores[0] = -INFINITY
-        reserved = [model.vocab[id][0] for id in (*model.hidden_ids, self.unk_id) if 0 <= id < count]
-        keys: Keys = Keys((), {*hidden, *[text for text in reserved if len(text) > 1]})
+        reserved = [model.vocab[id][0] for id in model.hidden_ids if 0 <= id < count]
+        if self.unk_id >= 0 and len(model.vocab[self.unk_id][0]) > 1:
+            reserved.append(model.vocab[self.unk_id][0])
+        keys: Keys = Keys((), {*hidden, *reserved})
         lowest: cython.double = INFINITY
         sums_are_exact: Flag = True
         text: str

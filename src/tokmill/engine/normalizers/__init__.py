@@ -14,7 +14,7 @@ def stages_for(step: spec.Normalizer) -> list[Stage]:
     match step:
         case spec.BertNormalizer():
             strips = step.lowercase if step.strip_accents is None else step.strip_accents
-            stages = []
+            stages: list[Stage] = []
             if step.clean_text or step.handle_chinese_chars:
                 stages.append(char_map.bert_cleaner(step.clean_text, step.handle_chinese_chars))
             if strips:

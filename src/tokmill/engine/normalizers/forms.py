@@ -21,16 +21,12 @@ from cython.cimports.tokmill.engine.layout import (
     u32,
     u64,
 )
+from cython.cimports.tokmill.engine.normalizers.forms import Part, PartPtr
 from cython.cimports.tokmill.engine.stage import Rewriter
 from cython.cimports.tokmill.engine.utf8 import write_char
 
 from tokmill.engine import unicode
 from tokmill.engine.char_table import singles
-
-# One character of a decomposed run. Only the first part of a decomposition `consumes` its source
-# character. `start` and `end` are its source once the run is in order.
-Part = cython.struct(char=u32, rank=u32, index=u32, consumes=u32, start=u32, end=u32)
-PartPtr = cython.typedef(cython.pointer[Part])
 
 HIGH_BITS = cython.declare(u64, 0x8080808080808080)
 # Hangul syllables are numbered by their leading consonant, vowel and optional trailing consonant.
@@ -157,7 +153,7 @@ class NormalForm(Rewriter):
                 parts[index].start,
                 parts[index].end,
                 encoded,
-                write_char(encoded, parts[index].char),
+                write_char(encoded, parts[index].code),
             )
 
     @cython.cfunc
@@ -198,9 +194,9 @@ class NormalForm(Rewriter):
         for index in range(count):
             part = parts[index]
             blocked: Flag = starter < 0 or (kept - 1 > starter and parts[kept - 1].rank >= part.rank)
-            composite = 0 if blocked else self.composite(parts[starter].char, part.char)
+            composite = 0 if blocked else self.composite(parts[starter].code, part.code)
             if composite:
-                parts[starter].char = composite
+                parts[starter].code = composite
                 parts[starter].end = parts[kept - 1].end = part.end
                 continue
             if part.rank == 0:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import cython
 from cython.cimports.libc.string import memcpy, strlen
 from cython.cimports.tokmill.engine.buffer import Memory
-from cython.cimports.tokmill.engine.intrinsics import char_before, char_size
+from cython.cimports.tokmill.engine.intrinsics import char_size
 from cython.cimports.tokmill.engine.layout import (
     BytePtr,
     Flag,

@@ -26,13 +26,13 @@ class Split(Stage):
     invert: Flag
     isolates: Flag
     removes: Flag
-    joins: Flag[2][2]
+    joins: Flag[4]
 
     def __init__(self, matcher: Matcher, behavior: Behavior = "Isolated", invert: Flag = False) -> None:
         self.matcher, self.invert, self.removes = matcher, invert, behavior == "Removed"
         self.isolates = behavior == "Isolated" or (self.removes and invert and matcher.covers_all())
         for first, second in JOINED.get(behavior, ()):
-            self.joins[first][second] = True
+            self.joins[2 * first + second] = True
 
     @cython.cfunc
     @cython.nogil
@@ -64,8 +64,8 @@ class Split(Stage):
     def meet(
         self, work: WorkPtr, piece: PiecePtr, word: Size, position: Size, first: Flag, second: Flag
     ) -> Size:
-        """Ends the open word at `position`, unless the parts that meet there join. Returns where one is open."""
-        if self.joins[first][second]:
+        """Ends the open word at `position`, unless the parts there join. Returns the open word's start."""
+        if self.joins[2 * first + second]:
             return word
         if word < position and not (self.removes and first):
             self.forward(work, piece, word, position)
@@ -89,4 +89,4 @@ class Split(Stage):
         second: Flag = (self.matcher.table[right] != 0) != self.invert
         if self.removes and (first or second):
             return DROP if second else BREAK
-        return INSIDE if self.joins[first][second] else verdict
+        return INSIDE if self.joins[2 * first + second] else verdict
