@@ -1,6 +1,6 @@
 """Uses an installed tokmill, with no network and no other tokenizer library.
 
-check_packages.sh and cibuildwheel run it. Type checkers read it too: `assert_type` fails where types are lost.
+check_packages.sh and cibuildwheel run it. Type checkers read it too, for the `assert_type` calls.
 """
 
 import json

@@ -47,6 +47,11 @@ class BatchEncoding(dict[str, Any]):
 
     __copy__ = copy
 
+    def _repr_html_(self) -> str | None:
+        from tokmill.inspection.page import notebook_view
+
+        return notebook_view(self)
+
     @property
     def data(self) -> dict[str, Any]:
         return self

@@ -17,6 +17,8 @@ COMMANDS = (
     "count",
     "shard",
     "train",
+    "show",
+    "check",
 )
 HELP = """A fast, exact tokenizer for Hugging Face models.
 
