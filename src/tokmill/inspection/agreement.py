@@ -224,8 +224,8 @@ def model_ids(subject: Subject) -> Iterator[Finding]:
     for role in ("eos_token", "pad_token"):
         configs = (subject.model_config, subject.json("generation_config.json"))
         values = [config.get(f"{role}_id") for config in configs]
-        stated = [id for value in values for id in (value if isinstance(value, list) else [value])]
-        stated = sorted({id for id in stated if type(id) is int})
+        listed = [id for value in values for id in (value if isinstance(value, list) else [value])]
+        stated = sorted({id for id in listed if type(id) is int})
         actual = getattr(subject.tokenizer, f"{role}_id")
         if stated and actual is not None and actual not in stated:
             yield Finding(

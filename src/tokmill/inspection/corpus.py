@@ -3,6 +3,7 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 from msgspec import Struct, field
 
@@ -42,9 +43,10 @@ def measure(tokenizer: Tokenizer, batches: Iterable[list[bytes]]) -> Losses:
     room = tokenizer.max_len_single_sentence
     is_dropped: dict[str, bool] = {}
     for batch in batches:
-        all_ids, starts = tokenizer.encode_flat(batch, add_special_tokens=False)
-        for document, start, end in zip(batch, starts.tolist(), starts[1:].tolist(), strict=False):
-            text, ids = document.decode(), all_ids[start:end]
+        texts = [document.decode() for document in batch]
+        all_ids, starts = tokenizer.encode_flat(texts, add_special_tokens=False)
+        for text, (start, end) in zip(texts, pairwise(starts.tolist()), strict=True):
+            ids = all_ids[start:end]
             losses.documents += 1
             losses.characters += len(text)
             losses.tokens += len(ids)

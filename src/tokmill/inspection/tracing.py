@@ -59,7 +59,7 @@ def _whole(text: str) -> list[Label]:
 
 
 def _tokens(tokenizer: Tokenizer, text: str, special_tokens: bool) -> list[Label]:
-    encoding = tokenizer(text, add_special_tokens=special_tokens, verbose=False)[0]
+    encoding = tokenizer(text, add_special_tokens=special_tokens, verbose=False)._encoding(0)
     return labels_of(encoding, tokenizer._engine, text)
 
 
