@@ -56,6 +56,13 @@ def test_encode(run):
     assert run("encode", "byt5", "<pad>", "--split-special-tokens").out == "[63, 115, 100, 103, 65, 1]\n"
 
 
+@pytest.mark.parametrize("options", [[], ["--no-special-tokens"], ["--split-special-tokens"]])
+def test_encode_gives_the_same_for_much_input(run, tmp_path, options):
+    (tmp_path / "many.txt").write_text("A mill </s> grinds\n" * 10_000)
+    one = run("encode", "google-t5/t5-small", "A mill </s> grinds", *options).out
+    assert run("encode", "google-t5/t5-small", "-i", "many.txt", "--lines", *options).out == one * 10_000
+
+
 def test_ids_are_written_as_json_writes_them():
     rows = [[], [0], [10**power + step for power in range(1, 8) for step in (-1, 0)], [], [2**24 - 1], []]
     ids, starts = np.array([id for row in rows for id in row], np.uint32), np.cumsum([0, *map(len, rows)])
@@ -74,7 +81,7 @@ def test_standard_input():
     assert json.loads(piped(b"Hi", "count", "byt5", "-", "--json")[1])["tokens"] == 3
     assert piped(b"n,body\n1,Hi\n", "encode", "byt5", "--field", "body")[1] == "[75, 108, 1]\n"
     status, out, error = piped(b"[75]\n[7.5]\n", "decode", "byt5")
-    assert (status, out) == (1, "H\n") and "standard input, line 2: expected whole numbers" in error
+    assert (status, out) == (1, "H\n") and "standard input, line 2: expected ids" in error
     assert piped(ROWS, "shard", "byt5", "-", "-o", "out")[0] == 0
     assert "a pipe cannot be compared" in piped(ROWS, "shard", "byt5", "-", "-o", "out")[2]
 
@@ -123,7 +130,8 @@ def test_shard(run):
         (["count", "byt5", "bad.jsonl"], 1, "tokmill: bad.jsonl, line 4: not a whole JSON object"),
         (["count", "byt5", "b.txt", "--encoding", "rot13"], 1, "not the name of a text encoding"),
         (["count", "byt5", "\x1b[2J"], 1, "\\x1b[2J: No such file"),
-        (["decode", "byt5", "seven"], 1, "expected whole numbers"),
+        (["decode", "byt5", "9" * 30], 1, "expected ids"),
+        (["decode", "byt5", "seven"], 1, "expected ids"),
         (["shard", "byt5", "b.txt", "-o", "out", "--shard-size", "1GB"], 1, "a number of ids"),
         (["shard", "byt5", "b.txt", "-o", "b.txt"], 1, "b.txt"),
         (["count", "byt5", "b.txt", "--jsno"], 2, "--jsno"),
@@ -161,6 +169,17 @@ def test_a_closed_pipe_is_quiet(tmp_path):
         assert (process.wait(30), process.stderr.read()) == (141, b"")
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_output_to_a_full_disk_is_one_error(unbuffered):
+    with open("/dev/full", "wb") as full:
+        variables = os.environ | {"PYTHONUNBUFFERED": unbuffered}
+        done = subprocess.run(
+            [*COMMAND, "encode", "byt5", "Hi"], stdout=full, stderr=subprocess.PIPE, env=variables
+        )
+    assert (done.returncode, done.stderr) == (1, b"tokmill: No space left on device\n")
+
+
 def test_ctrl_c_is_quiet():
     with start("count", "byt5", "-", "--lines") as process:
         # More than a pipe holds, so the command is reading by the time this returns.
@@ -194,6 +213,6 @@ def test_a_log_gets_lines_of_progress(capsys, monkeypatch):
 
 
 def test_encoding_a_text_imports_nothing_heavy():
-    imports = piped(b"", "encode", "byt5", "Hi", PYTHONPROFILEIMPORTTIME="1")[2]
+    imports = piped(b"Hi", "encode", "byt5", PYTHONPROFILEIMPORTTIME="1")[2]
     modules = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
     assert "cyclopts" in modules and not modules & {"numpy", "rich", "huggingface_hub", "pyarrow"}

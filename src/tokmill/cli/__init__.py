@@ -44,7 +44,8 @@ def build_app(commands: Sequence[str]) -> App:
     )
     for place, name in enumerate(commands):
         app.command(getattr(import_module(f"tokmill.cli.{name}"), name), sort_key=place)
-    app.register_install_completion_command(help="Install completion for your shell.")
+    if commands is COMMANDS:
+        app.register_install_completion_command(help="Install completion for your shell.")
     return app
 
 
@@ -59,8 +60,6 @@ def run(arguments: Sequence[str]) -> int:
     except KeyboardInterrupt:
         return INTERRUPTED
     except BrokenPipeError:
-        # Python flushes standard output once more at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return PIPE_CLOSED
     except (OSError, ValueError, ImportError, MemoryError) as error:
         report(f"tokmill: {describe(error)}")
@@ -77,4 +76,12 @@ def describe(error: Exception) -> str:
 def main() -> NoReturn:
     # No command multiplies matrices, and OpenBLAS would start a spinning thread for each core.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    sys.exit(run(sys.argv[1:]))
+    if sys.stdout is None:
+        sys.exit("tokmill: standard output is closed")
+    status = run(sys.argv[1:])
+    try:
+        sys.stdout.flush()
+    except OSError:
+        # The failure has been reported. Python would try once more at exit, and report it again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    sys.exit(status)

@@ -10,7 +10,7 @@ from cyclopts import Parameter
 from tokmill.cli.options import Model, load
 from tokmill.cli.terminal import write
 
-IDS = msgspec.json.Decoder(list[int])
+IDS = msgspec.json.Decoder(list[Annotated[int, msgspec.Meta(gt=-(1 << 31), lt=1 << 31)]])
 
 
 def decode(
@@ -35,7 +35,7 @@ def decode(
         if line := line.removeprefix(codecs.BOM_UTF8).strip():
             try:
                 text = tokenizer.decode(parse_ids(line), skip_special_tokens=skip_special_tokens)
-            except (ValueError, OverflowError) as error:
+            except ValueError as error:
                 raise ValueError(error if ids else f"standard input, line {number}: {error}") from None
             write(msgspec.json.encode(text).decode() if json else text)
 
@@ -43,9 +43,8 @@ def decode(
 def parse_ids(line: bytes) -> list[int]:
     """Takes `[1, 2]`, and also `1 2` and `1,2` as people type them."""
     try:
-        if line.startswith(b"["):
-            return IDS.decode(line)
-        return [int(word) for word in line.replace(b",", b" ").split()]
-    except (ValueError, msgspec.DecodeError):
+        array = line if line.startswith(b"[") else b"[%b]" % b",".join(line.replace(b",", b" ").split())
+        return IDS.decode(array)
+    except msgspec.DecodeError:
         start = line[:60].decode(errors="replace")
-        raise ValueError(f"expected whole numbers, such as [75, 108], but found {start!r}") from None
+        raise ValueError(f"expected ids, such as [75, 108], but found {start!r}") from None

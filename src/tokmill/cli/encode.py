@@ -1,13 +1,15 @@
 """`tokmill encode`"""
 
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
 from tokmill.cli.options import DEFAULT_READING, Model, ReadOptions, SpecialTokens, SplitSpecialTokens, load
-from tokmill.cli.terminal import write, write_bytes
+from tokmill.cli.terminal import write_bytes
+
+# Less than this is encoded in less time than importing NumPy takes.
+SMALL_BATCH_BYTES = 1 << 17
 
 
 def encode(
@@ -33,19 +35,27 @@ def encode(
     """
     tokenizer = load(model)
     split = split_special_tokens or tokenizer.split_special_tokens
+
+    def line_of(text: str) -> bytes:
+        ids = tokenizer.encode(
+            text, add_special_tokens=special_tokens, split_special_tokens=split, verbose=False
+        )
+        return f"{ids}\n".encode()
+
     for text in texts or ():
         # Under an ASCII locale, Python hands over the bytes of UTF-8 as surrogates.
-        text = text.encode(errors="surrogateescape").decode(errors="surrogateescape")
-        write(str(tokenizer.encode(text, add_special_tokens=special_tokens, split_special_tokens=split)))
+        write_bytes(line_of(text.encode(errors="surrogateescape").decode(errors="surrogateescape")))
     if texts and not inputs:
         return
 
     from tokmill.data.background import ahead
     from tokmill.data.flat import json_lines
 
-    encode_flat = partial(
-        tokenizer.encode_flat, add_special_tokens=special_tokens, split_special_tokens=split, dtype="uint32"
-    )
+    def lines_of(batch: list[bytes]) -> bytes:
+        if sum(map(len, batch)) < SMALL_BATCH_BYTES:
+            return b"".join(line_of(text.decode()) for text in batch)
+        return json_lines(*tokenizer.encode_flat(batch, special_tokens, "uint32", split_special_tokens=split))
+
     with reading.open(inputs or [Path("-")]) as documents:
-        for ids, starts in ahead(map(encode_flat, documents.batches()), lambda flat: flat.ids.nbytes):
-            write_bytes(json_lines(ids, starts))
+        for lines in ahead(map(lines_of, documents.batches()), len):
+            write_bytes(lines)
