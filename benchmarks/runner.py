@@ -17,7 +17,7 @@ FLOOR = "floor"
 SLOW_PEERS = {"transformers": 0.25, "tokenizers": 0.25}
 SCREENING_MEGABYTES = 4
 # A peer runs again if it is at most this far behind the best one: after screening, and after a full run.
-CLOSE_IN_SCREENING, CLOSE = 2.5, 1.3
+CLOSE_IN_SCREENING, CLOSE = 2, 1.3
 
 
 class Workers:

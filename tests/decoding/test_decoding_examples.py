@@ -150,6 +150,13 @@ def test_byte_pieces_become_text_and_only_invalid_bytes_are_lost(steps):
     assert [decoder.token_bytes(at) for at in (1, 4 + 0xF0, 9999)] == [b" a", b"\xf0", b""]
 
 
+@pytest.mark.parametrize("byte_fallback", [False, True])
+def test_bpe_byte_pieces_need_no_decoder_of_their_own(byte_fallback):
+    model = models.BPE({piece: at for at, piece in enumerate(PIECES)}, [], byte_fallback=byte_fallback)
+    decoder = decoder_for(Pipeline(model, decoders=(decoders.Metaspace(),)))
+    assert decoder.decode([1, *byte_ids("🦙".encode())], False, False) == "a🦙"
+
+
 @pytest.mark.parametrize("name", [GPT2, "byt5"])
 @pytest.mark.parametrize("word", ["čaj", "naïveté", "é", "©"])
 def test_added_tokens_survive_a_byte_alphabet(name, word):
@@ -159,6 +166,7 @@ def test_added_tokens_survive_a_byte_alphabet(name, word):
     other = reference_of(name).encode(" 驚", add_special_tokens=False)
     decoder, ids = decoder_for(pipeline), [word_id, *other, word_id, word_id]
     assert decoder.decode(ids, False, False) == f"{word} 驚{word}{word}"
+    assert decoder.decode_tokens(map(Vocabulary(pipeline).token_of, ids)) == f"{word} 驚{word}{word}"
     assert "".join(steps_of(decoder.stream((), False, False), ids)) == f"{word} 驚{word}{word}"
 
 

@@ -2,6 +2,7 @@
 
 import codecs
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import groupby
 
 from tokmill.engine.decoding import spelling
@@ -39,6 +40,17 @@ class Chain:
         self.marks_last = any(isinstance(step, decoders.BPEDecoder) for step in self.token_steps)
         self.token_edits = _edits_by_position([s for s in self.token_steps if s != decoders.ByteFallback()])
 
+    def join(self, tokens: list[str]) -> str:
+        """The text of any tokens, before the edits to the joined text."""
+        if len(tokens) > 2 and self.ignores_boundaries(0):
+            tokens = [tokens[0], "".join(tokens[1:])]
+        return TokenRun(self).feed(tokens, final=True).decode("utf-8", self.spelling.errors)
+
+    def ignores_boundaries(self, start: int) -> bool:
+        """Whether, from that step on, it makes no difference where the tokens after the first one end."""
+        is_plain = type(self.spelling) is spelling.Spelling
+        return is_plain and all(map(_edits_characters_alone, self.token_steps[start:]))
+
     def text_edits(self, clean_up: bool) -> Edits:
         """New edits for the joined text, ready to be fed."""
         edits: list[Edit] = []
@@ -68,7 +80,9 @@ def _steps(pipeline: Pipeline, vocabulary: Vocabulary) -> list[Step]:
 def _has_byte_pieces(model: models.Model, vocabulary: Vocabulary) -> bool:
     if isinstance(model, models.Unigram):
         return model.byte_fallback or "<0xF0>" in vocabulary.tokens
-    return isinstance(model, models.BPE) and (model.byte_fallback or "<0xF0>" in model.vocab)
+    if isinstance(model, models.BPE) and model.byte_fallback:
+        return any(f"<0x{byte:02X}>" in model.vocab for byte in range(256))
+    return isinstance(model, models.BPE) and "<0xF0>" in model.vocab
 
 
 def _added_as_text(pipeline: Pipeline, vocabulary: Vocabulary) -> Iterator[str]:
@@ -96,23 +110,27 @@ def _edits_by_position(steps: Sequence[Step]) -> list[list[Edits]]:
     ]
 
 
+@lru_cache(maxsize=64)
+def _edits_of_step(step: Step) -> list[list[Edits]]:
+    return _edits_by_position([step])
+
+
 class TokenRun:
-    """One sequence of tokens on its way to bytes, step by step. It serves the chains that are not local."""
+    """One sequence of tokens on its way to bytes, step by step. It serves where the table cannot."""
 
     def __init__(self, chain: Chain) -> None:
-        self._spell = chain.spelling.spell
+        self._spelling = chain.spelling
         self._stages: list[_EachToken | _Collapse | _ByteRuns] = []
         for at, step in enumerate(chain.token_steps):
             if isinstance(step, decoders.ByteFallback):
-                by_character = all(map(_edits_characters_alone, chain.token_steps[at + 1 :]))
-                self._stages.append(_ByteRuns(by_character and type(chain.spelling) is spelling.Spelling))
+                self._stages.append(_ByteRuns(chain.ignores_boundaries(at + 1)))
             else:
                 self._stages.append(_Collapse(step) if isinstance(step, decoders.CTC) else _EachToken(step))
 
     def feed(self, tokens: list[str], final: bool) -> bytes:
         for stage in self._stages:
             tokens = stage.feed(tokens, final)
-        return b"".join(map(self._spell, tokens))
+        return self._spelling.spell_all(tokens)
 
 
 def _edits_characters_alone(step: Step) -> bool:
@@ -123,7 +141,7 @@ def _edits_characters_alone(step: Step) -> bool:
 
 class _EachToken:
     def __init__(self, step: Step) -> None:
-        self._edits = _edits_by_position([step])
+        self._edits = _edits_of_step(step)
         self._waits = isinstance(step, decoders.BPEDecoder)
         self._started = False
         self._held: list[str] = []
@@ -132,9 +150,13 @@ class _EachToken:
         tokens = self._held + tokens
         if self._waits and not final:
             tokens, self._held = tokens[:-1], tokens[-1:]
-        first, last = -1 if self._started else 0, len(tokens) - 1 if final else -1
-        self._started |= bool(tokens)
-        return [self._edits[at == first][at == last].apply(token) for at, token in enumerate(tokens)]
+        edited = list(map(self._edits[False][False].apply, tokens))
+        if tokens and final:
+            edited[-1] = self._edits[False][True].apply(tokens[-1])
+        if tokens and not self._started:
+            edited[0] = self._edits[True][final and len(tokens) == 1].apply(tokens[0])
+            self._started = True
+        return edited
 
 
 class _Collapse:

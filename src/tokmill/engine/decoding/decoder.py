@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from functools import cached_property
 
-from tokmill.engine.decoding.chain import Chain, TokenRun
+from tokmill.engine.decoding.chain import Chain
 from tokmill.engine.decoding.edits import Edits
 from tokmill.engine.decoding.spelling import BytePieces, is_byte_piece
 from tokmill.engine.decoding.stream import Stream
@@ -29,7 +29,7 @@ class Decoder:
         if self._chain.is_local:
             text = self._table.decode(ids, skip_special, False)
         else:
-            text = self._join(self._table.tokens_of(ids, skip_special))
+            text = self._chain.join(self._table.tokens_of(ids, skip_special))
         return self._text_edits[bool(clean_up)].apply(text)
 
     def decode_rows(self, rows: Iterable[Iterable[int]], skip_special: bool, clean_up: bool) -> list[str]:
@@ -38,7 +38,7 @@ class Decoder:
         return [self.decode(ids, skip_special, clean_up) for ids in rows]
 
     def decode_tokens(self, tokens: Iterable[str]) -> str:
-        return self._text_edits[False].apply(self._join(list(tokens)))
+        return self._text_edits[False].apply(self._chain.join(list(tokens)))
 
     def token_bytes(self, token_id: int) -> bytes:
         """What the id adds in the middle of a text: any leading space, and perhaps part of a character."""
@@ -60,15 +60,6 @@ class Decoder:
             stream._skip_prompt(prompt, self.decode(prompt, skip_special, clean_up))
         return stream
 
-    def _join(self, tokens: list[str]) -> str:
-        chain = self._chain
-        spelt = (
-            self._table.join_tokens(tokens, self._ids)
-            if chain.is_local
-            else TokenRun(chain).feed(tokens, True)
-        )
-        return spelt.decode("utf-8", chain.spelling.errors)
-
     @cached_property
     def _chain(self) -> Chain:
         return Chain(self._pipeline, self._vocabulary)
@@ -77,10 +68,6 @@ class Decoder:
     def _table(self) -> Table:
         special_ids = [token_id for token_id, added in self._pipeline.added_tokens.items() if added.special]
         return Table(self._vocabulary.tokens, special_ids, self._chain)
-
-    @cached_property
-    def _ids(self) -> dict[str, int]:
-        return {token: at for at, token in enumerate(self._vocabulary.tokens) if token is not None}
 
     @cached_property
     def _text_edits(self) -> tuple[Edits, Edits]:

@@ -27,6 +27,9 @@ class Spelling:
     def spell(self, token: str) -> bytes:
         return token.encode("utf-8")
 
+    def spell_all(self, tokens: list) -> bytes:
+        return b"".join([self.spell(token) for token in tokens])
+
     def reread(self, token: str) -> str:
         return self.spell(token).decode("utf-8", self.errors)
 
@@ -79,15 +82,23 @@ class Alphabet(Spelling):
 
     @cython.ccall
     def spell(self, token: str) -> bytes:
-        if self.plain and token in self.plain:
-            return token.encode("utf-8")
-        spelt: bytes = PyBytes_FromStringAndSize(cython.NULL, len(token))
+        spelt = None if self.plain and token in self.plain else self.letters_to_bytes(token)
+        return token.encode("utf-8") if spelt is None else spelt
+
+    def spell_all(self, tokens: list) -> bytes:
+        has_plain = self.plain and not self.plain.isdisjoint(tokens)
+        spelt = None if has_plain else self.letters_to_bytes("".join(tokens))
+        return Spelling.spell_all(self, tokens) if spelt is None else spelt
+
+    @cython.cfunc
+    def letters_to_bytes(self, text: str) -> bytes | None:
+        spelt: bytes = PyBytes_FromStringAndSize(cython.NULL, len(text))
         out: cython.p_char = PyBytes_AS_STRING(spelt)
         letter: cython.Py_UCS4
-        for letter in token:
+        for letter in text:
             code: cython.uint = ord(letter)
             if code >= 512 or self.byte_of[code] == _NO_BYTE:
-                return token.encode("utf-8")
+                return None
             out[0] = self.byte_of[code]
             out += 1
         return spelt

@@ -16,8 +16,9 @@ from tokmill.engine.decoding.chain import TokenRun
 class Stream:
     """Text as a model generates it. The results of `step` and `finish` join to what `decode` gives.
 
-    Only what a later id can still change is held back, such as half a character. A stream belongs to
-    one sequence; open one for each.
+    Only what a later id can still change is held back, such as half a character. A decoder that runs
+    a regular expression on the fused text can change any of it, so there `finish` returns all the text.
+    A stream belongs to one sequence; open one for each.
     """
 
     table: Table

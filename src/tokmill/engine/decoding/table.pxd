@@ -37,7 +37,6 @@ cdef class Table:
     cdef void fill(self, bint edited) except *
     cpdef bint has_text(self, int64_t token_id, bint skip_special) except -1
     cpdef bytes piece(self, uint32_t token_id, bint first, bint last)
-    cdef bytes render(self, str token, bint first, bint last)
     cdef void read(self, object ids, bint skip_special, Row row) except *
     cdef void read_sequence(self, object ids, bint skip_special, Row row) except *
     cdef bint read_buffer(self, object ids, bint skip_special, Row row) except -1

@@ -112,27 +112,9 @@ class Table:
     def piece(self, token_id: uint32_t, first: cython.bint, last: cython.bint) -> bytes:
         """The bytes of an id that has text, in that position."""
         if (first and self.marks_first) or (last and self.marks_last):
-            return self.render(self.tokens[token_id], first, last)
+            return self.spell(self.edit_by_position[2 * first + last](self.tokens[token_id]))
         entry: Entry = self.entries[min(token_id, self.bound)]
         return cython.cast(cython.p_char, self.pieces)[entry.start : entry.start + entry.size]
-
-    def render(self, token: str, first: cython.bint, last: cython.bint) -> bytes:
-        return self.spell(self.edit_by_position[2 * first + last](token))
-
-    def join_tokens(self, tokens: list, ids: dict) -> bytearray:
-        """The bytes of any tokens. Those that are in `ids` are copied from the table."""
-        text: bytearray = bytearray()
-        end: cython.Py_ssize_t = 0
-        at: cython.Py_ssize_t
-        for at, token in enumerate(tokens):
-            found = ids.get(token) if 0 < at < len(tokens) - 1 else None
-            if found is None:
-                piece: bytes = self.render(token, at == 0, at == len(tokens) - 1)
-                end = write(text, end, piece, len(piece))
-            else:
-                entry: Entry = self.entries[min(cython.cast(uint64_t, found), self.bound)]
-                end = write(text, end, cython.cast(cython.p_char, self.pieces) + entry.start, entry.size)
-        return text[:end]
 
     def tokens_of(self, ids: Any, skip_special: cython.bint) -> list:
         row: Row = Row.__new__(Row)
