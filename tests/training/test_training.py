@@ -5,6 +5,7 @@ import json
 import random
 import re
 
+import pyarrow
 import pytest
 import reference_folders
 import tokenizers
@@ -69,6 +70,11 @@ def test_has_the_size_asked_for_and_loads_in_transformers(design, tmp_path):
 def test_defaults_lose_no_text(design, text):
     tokenizer = trained(design)
     assert tokenizer.decode(tokenizer.encode(text, add_special_tokens=False)) == text
+
+
+def test_takes_batches_and_arrow_arrays():
+    for texts in (iter([SEEN[:9], SEEN[9:]]), pyarrow.array(SEEN), pyarrow.chunked_array([SEEN]).chunks):
+        assert tokmill.train(texts, "bpe", 900).get_vocab() == trained("bpe").get_vocab()
 
 
 def test_the_default_split_is_compiled():

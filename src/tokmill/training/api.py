@@ -97,6 +97,8 @@ def _flatten(texts: Texts) -> Iterator[str]:
     for number, item in enumerate(texts):
         is_batch = not isinstance(item, (str, bytes, Mapping)) and isinstance(item, Iterable)
         for text in item if is_batch else (item,):
+            if hasattr(text, "as_py"):  # An entry of an Arrow array.
+                text = text.as_py()
             if not isinstance(text, str):
                 raise TypeError(
                     f"item {number} of the texts must be a str or a list of str, not {type(text).__name__}"
