@@ -1,6 +1,6 @@
 """Encodes or counts a whole corpus without making a Python object for each token."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -51,6 +51,10 @@ def _batches(texts: Any) -> Iterable[Any]:
         return [texts]
     if isinstance(texts, str | bytes):
         raise TypeError("expected a sequence of texts; put a single text in a list")
+    if isinstance(texts, Mapping) or hasattr(texts, "columns"):
+        raise TypeError(
+            f"expected a sequence of texts, not a {type(texts).__name__}; pass one of its columns"
+        )
     if type(texts).__module__.startswith("pyarrow"):
         return map(_packed, getattr(texts, "chunks", [texts]))
     remaining = iter(texts)
@@ -60,15 +64,15 @@ def _batches(texts: Any) -> Iterable[Any]:
 def _packed(array: Any) -> PackedTexts:
     import pyarrow as pa
 
+    if len(array) == 0:
+        return PackedTexts(b"", memoryview(bytes(8)).cast("q"))
     kind = array.type.value_type if pa.types.is_dictionary(array.type) else array.type
     if kind not in (pa.string(), pa.large_string(), pa.string_view()):
         raise TypeError(f"expected an Arrow array of strings, not of {array.type}")
-    if array.null_count:
-        raise ValueError(f"the Arrow array has {array.null_count} nulls; drop or fill them first")
     # This widens the offsets, and shares the text.
     array = array.cast(pa.large_string())
+    if array.null_count:
+        raise ValueError(f"the Arrow array has {array.null_count} nulls; drop or fill them first")
     _, offsets, data = array.buffers()
-    if len(array) == 0:
-        return PackedTexts(b"", memoryview(bytes(8)).cast("q"))
     bounds = memoryview(offsets).cast("B")[8 * array.offset : 8 * (array.offset + len(array) + 1)]
     return PackedTexts(memoryview(data or b"").cast("B"), bounds.cast("q"))

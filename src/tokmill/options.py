@@ -1,12 +1,10 @@
 """The options of a call, and what they come to for one tokenizer."""
 
 import operator
-from collections.abc import Mapping
-from typing import Any, Literal, TypedDict
+from collections.abc import Collection, Mapping
+from typing import Any, Literal, Protocol, TypedDict
 
 from msgspec import Struct
-
-from tokmill.spec import Settings
 
 # A `model_max_length` above this means that there is no limit.
 LARGEST_LIMIT = int(1e20)
@@ -34,6 +32,59 @@ class Options(TypedDict, total=False):
     return_length: bool
     split_special_tokens: bool | None
     verbose: bool
+    tokenizer_kwargs: Mapping[str, Any] | None
+
+
+# The options that each method of transformers also takes by position.
+_SIZES = ("padding", "truncation", "max_length", "stride")
+ENCODE_ORDER = (*_SIZES, "padding_side", "return_tensors")
+CALL_ORDER = (
+    "add_special_tokens",
+    *_SIZES,
+    "is_split_into_words",
+    "pad_to_multiple_of",
+    "padding_side",
+    "return_tensors",
+    "return_token_type_ids",
+    "return_attention_mask",
+    "return_overflowing_tokens",
+    "return_special_tokens_mask",
+    "return_offsets_mapping",
+    "return_length",
+    "verbose",
+    "tokenizer_kwargs",
+)
+
+
+def by_name(values: tuple[Any, ...], order: tuple[str, ...], options: Mapping[str, Any]) -> Any:
+    """The options, with those that were given by position."""
+    if len(values) > len(order):
+        raise TypeError(f"got {len(values) - len(order)} positional arguments too many")
+    named = dict(zip(order, values, strict=False))
+    if twice := named.keys() & options.keys():
+        raise TypeError(f"got multiple values for argument {min(twice)!r}")
+    return named | dict(options)
+
+
+def refuse_unknown(options: Mapping[str, Any], known: Collection[str]) -> None:
+    for name in options:
+        if name not in known:
+            from difflib import get_close_matches
+
+            hint = "".join(f"; did you mean {close!r}?" for close in get_close_matches(name, known, 1))
+            raise TypeError(f"unexpected keyword argument {name!r}{hint}")
+
+
+class Defaults(Protocol):
+    """The attributes of a tokenizer that complete a call's options."""
+
+    model_max_length: int
+    model_input_names: list[str]
+    padding_side: str
+    truncation_side: str
+    split_special_tokens: bool
+    pad_token: Any
+    pad_token_id: Any
 
 
 class Padding(Struct, frozen=True):
@@ -51,7 +102,7 @@ class Padding(Struct, frozen=True):
 
 
 class Choices(Struct, frozen=True):
-    """A call's options, checked and completed from the tokenizer's settings."""
+    """A call's options, checked and completed from the tokenizer's attributes."""
 
     add_special: bool
     split_special: bool
@@ -70,11 +121,9 @@ class Choices(Struct, frozen=True):
     safe_length: int
 
 
-def choose(
-    options: Mapping[str, Any], settings: Settings, pad_id: int | None, target: bool = False
-) -> Choices:
-    if unknown := options.keys() - Options.__annotations__.keys():
-        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+def choose(options: Mapping[str, Any], defaults: Defaults, target: bool = False) -> Choices:
+    options = {**options, **(options.get("tokenizer_kwargs") or {})}
+    refuse_unknown(options, Options.__annotations__)
     get = options.get
     max_length = _count("max_length", get("max_length"))
     truncation = get("truncation")
@@ -86,54 +135,52 @@ def choose(
     if target and get("max_target_length") is not None:
         max_length = _count("max_target_length", get("max_target_length"))
     padding = padding_for(
-        get("padding"), max_length, get("pad_to_multiple_of"), get("padding_side"), settings, pad_id
+        get("padding"), max_length, get("pad_to_multiple_of"), get("padding_side"), defaults
     )
-    limit = None if strategy == "do_not_truncate" else _or_model_limit(max_length, settings)
+    limit = None if strategy == "do_not_truncate" else _or_model_limit(max_length, defaults)
     if limit is not None and padding and limit % padding.multiple:
         raise ValueError(
-            f"max_length={limit} is not a multiple of pad_to_multiple_of={padding.multiple}, so padding would "
-            "undo the truncation; change one of them"
+            f"max_length={limit} is not a multiple of pad_to_multiple_of={padding.multiple}, so padding "
+            "would undo the truncation; change one of them"
         )
     wanted = {
         "input_ids": True,
-        "token_type_ids": _or(get("return_token_type_ids"), "token_type_ids" in settings.model_input_names),
-        "attention_mask": _or(get("return_attention_mask"), "attention_mask" in settings.model_input_names),
+        "token_type_ids": _or(get("return_token_type_ids"), "token_type_ids" in defaults.model_input_names),
+        "attention_mask": _or(get("return_attention_mask"), "attention_mask" in defaults.model_input_names),
         "special_tokens_mask": get("return_special_tokens_mask"),
         "offset_mapping": get("return_offsets_mapping"),
     }
-    warns = max_length is None and get("verbose", True) and settings.model_max_length
+    warns = max_length is None and get("verbose", True) and defaults.model_max_length
     return Choices(
         add_special=bool(get("add_special_tokens", True)),
-        split_special=bool(_or(get("split_special_tokens"), settings.split_special_tokens)),
+        split_special=bool(_or(get("split_special_tokens"), defaults.split_special_tokens)),
         split_into_words=bool(get("is_split_into_words")),
         max_length=limit,
         strategy=strategy,
-        from_end=_is_left("truncation_side", get("truncation_side") or settings.truncation_side),
+        from_end=_is_left("truncation_side", get("truncation_side") or defaults.truncation_side),
         stride=_count("stride", get("stride")) or 0 if get("return_overflowing_tokens") else None,
         padding=padding,
         tensors=tensor_kind(get("return_tensors")),
         columns=tuple(name for name, is_wanted in wanted.items() if is_wanted),
         lengths=bool(get("return_length")),
-        safe_length=min(int(settings.model_max_length), 1 << 60) if warns else 1 << 60,
+        safe_length=int(min(defaults.model_max_length, 1 << 60)) if warns else 1 << 60,
     )
 
 
 def padding_for(
-    padding: Any, max_length: Any, multiple: Any, side: str | None, settings: Settings, pad_id: int | None
+    padding: Any, max_length: Any, multiple: Any, side: str | None, defaults: Defaults
 ) -> Padding | None:
     strategy = _strategy("padding", padding, "do_not_pad", "longest", "max_length")
-    length = _or_model_limit(_count("max_length", max_length), settings) if strategy == "max_length" else None
+    length = _or_model_limit(_count("max_length", max_length), defaults) if strategy == "max_length" else None
     if strategy == "do_not_pad" or (strategy == "max_length" and length is None):
         return None
-    if pad_id is None:
+    if (pad_id := defaults.pad_token_id) is None:
         raise ValueError(
             "padding needs a pad token, and this tokenizer has none; set `tokenizer.pad_token = "
             "tokenizer.eos_token`, or call `tokenizer.add_special_tokens({'pad_token': '[PAD]'})`"
         )
-    left = _is_left("padding_side", side or settings.padding_side)
-    return Padding(
-        length, _count("pad_to_multiple_of", multiple) or 1, left, pad_id, settings.named_tokens["pad_token"]
-    )
+    left = _is_left("padding_side", side or defaults.padding_side)
+    return Padding(length, _count("pad_to_multiple_of", multiple) or 1, left, pad_id, defaults.pad_token)
 
 
 def tensor_kind(value: Any) -> str | None:
@@ -147,8 +194,8 @@ def _or(value: Any, default: Any) -> Any:
     return default if value is None else value
 
 
-def _or_model_limit(max_length: int | None, settings: Settings) -> int | None:
-    limit = _or(max_length, settings.model_max_length)
+def _or_model_limit(max_length: int | None, defaults: Defaults) -> int | None:
+    limit = _or(max_length, defaults.model_max_length)
     return None if limit > LARGEST_LIMIT else min(int(limit), 1 << 60)
 
 

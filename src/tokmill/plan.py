@@ -31,7 +31,7 @@ class Plan:
         choices = self.choices
         samples = gather(text, text_pair, choices.split_into_words)
         rows = self.rows(samples, seed, aligned="offset_mapping" in choices.columns)
-        result = BatchEncoding()
+        result = BatchEncoding.__new__(BatchEncoding)
         result._origin = self, samples, seed
         unwrapped = not samples.batched and choices.tensors is None and choices.stride is None
         for name in choices.columns:
@@ -83,8 +83,8 @@ class Plan:
         budget = choices.max_length - template.special_count
         if budget < 0:
             raise ValueError(
-                f"max_length={choices.max_length} has no room for the {template.special_count} special tokens; "
-                "raise it or pass add_special_tokens=False"
+                f"max_length={choices.max_length} has no room for the {template.special_count} special "
+                "tokens; raise it or pass add_special_tokens=False"
             )
         truncation = Truncation(budget, choices.strategy, choices.from_end, choices.stride)
         if choices.stride:

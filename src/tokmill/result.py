@@ -1,5 +1,6 @@
 """What a call returns."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 from tokmill.alignment import CharSpan, Encoding, TokenSpan
@@ -8,8 +9,9 @@ from tokmill.samples import Samples, gather
 from tokmill.tensors import from_values
 
 if TYPE_CHECKING:
-    from tokmill.engine.rows import Rows
     from tokmill.plan import Plan
+
+_column = dict.__getitem__
 
 
 class BatchEncoding(dict[str, Any]):
@@ -22,21 +24,44 @@ class BatchEncoding(dict[str, Any]):
     __slots__ = ("__dict__", "_origin")
     # The call's plan, its samples or its one text, and its seed.
     _origin: "tuple[Plan, Samples | str, int]"
+    _encodings: list[Encoding]
+
+    def __init__(
+        self,
+        data: Any = None,
+        encoding: Any = None,
+        tensor_type: Any = None,
+        prepend_batch_axis: bool = False,
+        n_sequences: int | None = None,
+    ) -> None:
+        """Takes transformers' arguments. `n_sequences` follows from `encoding`."""
+        if data is not None:
+            self.update(data)
+        if encoding is not None:
+            self._encodings = encoding if isinstance(encoding, list) else [encoding]
+        if tensor_type is not None:
+            self.convert_to_tensors(tensor_type, prepend_batch_axis)
 
     def __getattr__(self, name: str) -> Any:
         if name in self:
-            return self[name]
+            return _column(self, name)
+        if name == "_encodings":
+            # Not a cached_property, whose one lock would make all threads align in turn.
+            return vars(self).setdefault(name, self._align())
         raise AttributeError(f"this result has no attribute or column {name!r}")
 
-    def __missing__(self, key: Any) -> Encoding:
-        if isinstance(key, str) or not hasattr(key, "__index__") or not self.is_fast:
-            raise KeyError(key)
-        return self._encoding(key)
+    def __getitem__(self, key: Any) -> Any:
+        if isinstance(key, str):
+            return _column(self, key)
+        if self.is_fast:
+            return self._encodings[key]
+        if isinstance(key, slice):
+            return {name: column[key] for name, column in self.items()}
+        raise KeyError(key)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Takes the alignment along, which is far smaller than the tokenizer that it would come from."""
-        state = {name: value for name, value in vars(self).items() if name != "_rows"}
-        return BatchEncoding, (dict(self),), state | {"_encodings": self.encodings}
+        return BatchEncoding, (dict(self), self.encodings), vars(self)
 
     def copy(self) -> Self:
         copy = type(self)(self)
@@ -52,9 +77,30 @@ class BatchEncoding(dict[str, Any]):
 
         return notebook_view(self)
 
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """Shares the alignment, which never changes."""
+        from copy import deepcopy
+
+        copy = memo[id(self)] = self.copy()
+        copy.update(deepcopy(dict(self), memo))
+        return copy
+
+    def __or__(self, other: Any) -> Any:
+        if not isinstance(other, Mapping):
+            return NotImplemented
+        copy = self.copy()
+        copy.update(other)
+        return copy
+
     @property
     def data(self) -> dict[str, Any]:
         return self
+
+    @data.setter
+    def data(self, columns: Mapping[str, Any]) -> None:
+        columns = dict(columns)
+        self.clear()
+        self.update(columns)
 
     def to(self, device: Any, *, non_blocking: bool = False) -> Self:
         """Moves the tensors. A dtype is ignored, since ids must stay whole numbers."""
@@ -73,88 +119,73 @@ class BatchEncoding(dict[str, Any]):
     @property
     def is_fast(self) -> bool:
         """Whether there is alignment. A result of `pad` has none."""
-        return hasattr(self, "_origin") or vars(self).get("_encodings") is not None
+        return hasattr(self, "_origin") or "_encodings" in vars(self)
 
     @property
     def encodings(self) -> list[Encoding] | None:
-        return [self._encoding(row) for row in range(len(self._aligned()))] if self.is_fast else None
+        return self._encodings if self.is_fast else None
 
     @property
     def n_sequences(self) -> int | None:
-        return self._encoding(0).n_sequences if self.is_fast and self._aligned() else None
+        return self._encodings[0].n_sequences if self.encodings else None
 
     def tokens(self, batch_index: int = 0) -> list[str]:
-        return list(self._encoding(batch_index).tokens)
+        return self._encodings[batch_index].tokens
 
     def sequence_ids(self, batch_index: int = 0) -> list[int | None]:
-        return self._column("sequence_ids", batch_index)
+        return self._encodings[batch_index].sequence_ids
 
     def word_ids(self, batch_index: int = 0) -> list[int | None]:
-        return self._column("word_ids", batch_index)
+        return self._encodings[batch_index].word_ids
 
     def token_to_sequence(self, batch_or_token_index: int, token_index: int | None = None) -> int | None:
-        encoding, index = self._locate(batch_or_token_index, token_index)
-        return encoding.token_to_sequence(index)
+        if token_index is None:
+            return self._encodings[0].token_to_sequence(batch_or_token_index)
+        return self._encodings[batch_or_token_index].token_to_sequence(token_index)
 
     def token_to_word(self, batch_or_token_index: int, token_index: int | None = None) -> int | None:
-        encoding, index = self._locate(batch_or_token_index, token_index)
-        return encoding.token_to_word(index)
+        if token_index is None:
+            return self._encodings[0].token_to_word(batch_or_token_index)
+        return self._encodings[batch_or_token_index].token_to_word(token_index)
 
     def token_to_chars(self, batch_or_token_index: int, token_index: int | None = None) -> CharSpan | None:
-        encoding, index = self._locate(batch_or_token_index, token_index)
-        return encoding.token_to_chars(index)
+        if token_index is None:
+            return self._encodings[0].token_to_chars(batch_or_token_index)
+        return self._encodings[batch_or_token_index].token_to_chars(token_index)
 
     def word_to_tokens(
         self, batch_or_word_index: int, word_index: int | None = None, sequence_index: int = 0
     ) -> TokenSpan | None:
-        encoding, index = self._locate(batch_or_word_index, word_index)
-        return encoding.word_to_tokens(index, sequence_index)
+        if word_index is None:
+            return self._encodings[0].word_to_tokens(batch_or_word_index, sequence_index)
+        return self._encodings[batch_or_word_index].word_to_tokens(word_index, sequence_index)
 
     def word_to_chars(
         self, batch_or_word_index: int, word_index: int | None = None, sequence_index: int = 0
     ) -> CharSpan | None:
-        encoding, index = self._locate(batch_or_word_index, word_index)
-        return encoding.word_to_chars(index, sequence_index)
+        if word_index is None:
+            return self._encodings[0].word_to_chars(batch_or_word_index, sequence_index)
+        return self._encodings[batch_or_word_index].word_to_chars(word_index, sequence_index)
 
     def char_to_token(
         self, batch_or_char_index: int, char_index: int | None = None, sequence_index: int = 0
     ) -> int | None:
-        encoding, index = self._locate(batch_or_char_index, char_index)
-        return encoding.char_to_token(index, sequence_index)
+        if char_index is None:
+            return self._encodings[0].char_to_token(batch_or_char_index, sequence_index)
+        return self._encodings[batch_or_char_index].char_to_token(char_index, sequence_index)
 
     def char_to_word(
         self, batch_or_char_index: int, char_index: int | None = None, sequence_index: int = 0
     ) -> int | None:
-        encoding, index = self._locate(batch_or_char_index, char_index)
-        return encoding.char_to_word(index, sequence_index)
+        if char_index is None:
+            return self._encodings[0].char_to_word(batch_or_char_index, sequence_index)
+        return self._encodings[batch_or_char_index].char_to_word(char_index, sequence_index)
 
-    def _locate(self, row_or_index: int, index: int | None) -> tuple[Encoding, int]:
-        return (self._encoding(0), row_or_index) if index is None else (self._encoding(row_or_index), index)
-
-    def _aligned(self) -> list[Encoding | None]:
-        """A place for each row's Encoding."""
+    def _align(self) -> list[Encoding]:
         if not self.is_fast:
             raise ValueError("this result has no alignment, because it did not come from encoding a text")
-        if "_encodings" not in vars(self):
-            plan, samples, seed = self._origin
-            samples = gather(samples, None, False) if isinstance(samples, str) else samples
-            self._rows: Rows = plan.rows(samples, seed, aligned=True)
-            self._encodings: list[Encoding | None] = [None] * self._rows.count
-        return self._encodings
-
-    def _encoding(self, row: int) -> Encoding:
-        encodings = self._aligned()
-        encoding = encodings[row]
-        if encoding is None:
-            padding = self._origin[0].choices.padding
-            encoding = Encoding.of_row(self._rows, row % len(encodings), padding.token if padding else None)
-            encodings[row] = encoding
-        return encoding
-
-    def _column(self, name: str, row: int) -> list[int | None]:
-        """Builds no more than this one list."""
-        encodings = self._aligned()
-        if encodings[row] is not None:
-            return list(getattr(encodings[row], name))
-        row %= len(encodings)
-        return self._rows.lists(name, row, row + 1)[0]
+        plan, samples, seed = self._origin
+        samples = gather(samples, None, False) if isinstance(samples, str) else samples
+        rows = plan.rows(samples, seed, aligned=True)
+        pad_token = plan.choices.padding.token if plan.choices.padding else None
+        return [Encoding(rows, index, pad_token, rows.text_count, {}) for index in range(rows.count)]

@@ -1,5 +1,6 @@
 """The half of a Tokenizer that holds its settings, and the plans that follow from them."""
 
+import operator
 import os
 from collections.abc import Mapping
 from itertools import count
@@ -9,6 +10,7 @@ from msgspec.structs import asdict, replace
 
 from tokmill.engine.engine import Engine
 from tokmill.formats import languages
+from tokmill.formats.families import family_of
 from tokmill.options import choose
 from tokmill.plan import Plan
 from tokmill.spec import Pipeline, Settings
@@ -34,12 +36,15 @@ TEMPLATE_KEYS = (
     "add_bos_token",
     "add_eos_token",
 )
+FORCED_CLEAN_UP = "clean_up_tokenization_spaces_for_bpe_even_though_it_will_corrupt_output"
+# The keys that a config may leave out, and that are saved again when they are set.
+OPTIONAL_KEYS = {FORCED_CLEAN_UP: False, "sanitize_control_tokens": False, "chat_control_tokens": None}
 MOST_PLANS = 64
 SEED_MIX = 0x9E3779B97F4A7C15
 
 
 class State(Tokens):
-    """Other keys of tokenizer_config.json, and the model's own tokens such as `image_token`, are attributes too."""
+    """The config's other keys, and the model's own tokens such as `image_token`, are attributes too."""
 
     name_or_path: str
     model_max_length: int
@@ -49,7 +54,12 @@ class State(Tokens):
     clean_up_tokenization_spaces: bool
     split_special_tokens: bool
     chat_template: Any
+    verbose = False
+    # Hides the config's key: given a template, transformers' pipelines would call `parse_response`.
+    response_template = None
+    _loaded: Settings
     _plans: dict[Any, Plan]
+    _sampling_seed: int | None
 
     def __init__(self, pipeline: Pipeline, settings: Settings | None = None) -> None:
         self._adopt(Engine(pipeline), settings or Settings())
@@ -88,6 +98,12 @@ class State(Tokens):
             f"{self._engine.digest} {settings!r} {self._sampling_seed}".encode(errors="replace")
         ).hexdigest()
 
+    @property
+    def init_kwargs(self) -> dict[str, Any]:
+        """The config's keys. A change to this dict has no effect."""
+        own = {"name_or_path": self.name_or_path, "model_max_length": self.model_max_length}
+        return self._loaded.other | self._named | own
+
     def __getattr__(self, name: str) -> Any:
         if not name.startswith("_"):
             role, other = name.removesuffix("_id"), self._loaded.other
@@ -95,15 +111,27 @@ class State(Tokens):
                 return self._named[role] if role == name else self._named_id(role)
             if name in ("add_bos_token", "add_eos_token"):
                 return languages.adds_token(self.pipeline, self.settings, name.removeprefix("add_"))
-            if name in other:
-                return other[name]
+            defaults = family_of(self._loaded.tokenizer_class).defaults
+            # Collators write to `deprecation_warnings`, which must not change how this object pickles.
+            for keys in (
+                other,
+                OPTIONAL_KEYS,
+                defaults,
+                {"add_prefix_space": False, "deprecation_warnings": {}},
+            ):
+                if name in keys:
+                    return keys[name]
         raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in TEMPLATE_KEYS:
             self._reframe({name: value})
+        elif name in OPTIONAL_KEYS:
+            self._loaded = replace(self._loaded, other=self._loaded.other | {name: value})
         elif name in self._named:
             self._name(name, value)
+        elif name.removesuffix("_id") in self._named:
+            self._name_by_id(name.removesuffix("_id"), value)
         else:
             super().__setattr__(name, value)
         vars(self)["_plans"] = {}
@@ -113,7 +141,7 @@ class State(Tokens):
         settings = replace(self.settings, other=self._loaded.other | dict(keys))
         steps = languages.post_processors(self.pipeline, settings, target=False)
         languages.post_processors(self.pipeline, settings, target=True)
-        self._loaded: Settings = settings
+        self._loaded = settings
         if steps is not None:
             self._engine = Engine(replace(self.pipeline, post_processors=steps), self._engine)
 
@@ -156,9 +184,9 @@ class State(Tokens):
             pass
         except TypeError:
             key = None
-        engine, settings = self._engine, self.settings
-        choices = choose(options, settings, self.pad_token_id, target)
-        steps = languages.post_processors(engine.pipeline, settings, target=True) if target else None
+        engine = self._engine
+        choices = choose(options, self, target)
+        steps = languages.post_processors(engine.pipeline, self.settings, target=True) if target else None
         plan = Plan(engine, choices, engine.pipeline.post_processors if steps is None else steps)
         if len(plans) >= MOST_PLANS:
             plans.clear()
@@ -174,6 +202,9 @@ class State(Tokens):
         mixed = (self._sampling_seed * SEED_MIX + next(self._draws)) * SEED_MIX
         return (mixed ^ mixed >> 64) % (1 << 64)
 
-    def _seeded(self, seed: int | None) -> Self:
-        self._sampling_seed: int | None = seed
-        return self
+    def _with_engine(self, engine: Engine, seed: int | None) -> Self:
+        state = self.__getstate__()
+        state["attributes"]["_sampling_seed"] = None if seed is None else operator.index(seed)
+        copy = type(self).__new__(type(self))
+        copy.__setstate__(state | {"engine": engine})
+        return copy

@@ -1,19 +1,34 @@
 """The public class. It holds the settings, and delegates the work."""
 
+import operator
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any, Self, Unpack, overload
 
 from msgspec.structs import replace
 
 from tokmill import bulk, formats
+from tokmill.engine.decoding.edits import CLEAN_UP
+from tokmill.engine.engine import Engine
 from tokmill.errors import LoadError
-from tokmill.options import Options, padding_for, tensor_kind
+from tokmill.formats.templates import layouts
+from tokmill.lookups import mask_of, plain_ids
+from tokmill.options import (
+    CALL_ORDER,
+    ENCODE_ORDER,
+    Options,
+    by_name,
+    padding_for,
+    refuse_unknown,
+    tensor_kind,
+)
+from tokmill.padding import pad
 from tokmill.plan import Plan
 from tokmill.result import BatchEncoding
 from tokmill.samples import gather
-from tokmill.spec.models import BPE, Unigram
-from tokmill.state import State
+from tokmill.spec.models import BPE, Bytes, Unigram
+from tokmill.state import FORCED_CLEAN_UP, State
 
 if TYPE_CHECKING:
     from tokmill.backend_shim import Backend
@@ -21,7 +36,10 @@ if TYPE_CHECKING:
     from tokmill.engine.decoding.stream import Stream
 
 Text = str | Sequence[str] | Sequence[Sequence[str]] | Sequence[Sequence[Sequence[str]]]
-FORCED_CLEAN_UP = "clean_up_tokenization_spaces_for_bpe_even_though_it_will_corrupt_output"
+# transformers takes these keywords of `decode`, and its fast tokenizers ignore them.
+IGNORED_BY_DECODE = ("spaces_between_special_tokens", "use_source_tokenizer")
+# And these of `tokenize`.
+IGNORED_BY_TOKENIZE = {"padding": False, "truncation": False}
 
 
 class Tokenizer(State):
@@ -52,24 +70,33 @@ class Tokenizer(State):
         text_pair: Text | None = None,
         text_target: Text | None = None,
         text_pair_target: Text | None = None,
+        *ordered: Any,
         **options: Unpack[Options],
     ) -> BatchEncoding:
         """Encodes a text, a pair or a batch. The ids of `text_target` become the column "labels"."""
+        if ordered:
+            options = by_name(ordered, CALL_ORDER, options)
         if text is None and text_target is None:
             raise ValueError("give either text or text_target")
         if text is None:
             return self._run(self._plan(options, target=True), text_target, text_pair_target)
         result = self._run(self._plan(options), text, text_pair)
         if text_target is not None:
-            result["labels"] = self._run(self._plan(options, target=True), text_target, text_pair_target)[
-                "input_ids"
-            ]
+            targets = self._run(self._plan(options, target=True), text_target, text_pair_target)
+            result["labels"] = targets["input_ids"]
         return result
 
     def encode(
-        self, text: Text, text_pair: Text | None = None, add_special_tokens: bool = True, **options: Any
+        self,
+        text: Text,
+        text_pair: Text | None = None,
+        add_special_tokens: bool = True,
+        *ordered: Any,
+        **options: Any,
     ) -> Any:
         """The "input_ids" of the call."""
+        if ordered:
+            options = by_name(ordered, ENCODE_ORDER, options)
         options["add_special_tokens"] = add_special_tokens
         return self._run(self._plan(options), text, text_pair)["input_ids"]
 
@@ -77,19 +104,21 @@ class Tokenizer(State):
         return plan.run(text, text_pair, self._seed())
 
     def encode_plus(
-        self, text: Text, text_pair: Text | None = None, **options: Unpack[Options]
+        self, text: Text, text_pair: Text | None = None, *ordered: Any, **options: Unpack[Options]
     ) -> BatchEncoding:
-        return self(text, text_pair, **options)
+        return self(text, text_pair, None, None, *ordered, **options)
 
-    def batch_encode_plus(self, batch_text_or_text_pairs: Text, **options: Unpack[Options]) -> BatchEncoding:
-        return self(batch_text_or_text_pairs, **options)
+    def batch_encode_plus(
+        self, batch_text_or_text_pairs: Text, *ordered: Any, **options: Unpack[Options]
+    ) -> BatchEncoding:
+        return self(batch_text_or_text_pairs, None, None, None, *ordered, **options)
 
     def tokenize(
         self, text: Text, pair: Text | None = None, add_special_tokens: bool = False, **options: Any
     ) -> list[str]:
-        plan = self._plan(options | {"add_special_tokens": add_special_tokens})
+        plan = self._plan(options | IGNORED_BY_TOKENIZE | {"add_special_tokens": add_special_tokens})
         rows = plan.rows(gather(text, pair, plan.choices.split_into_words), self._seed(), aligned=True)
-        return rows.tokens(0, self.pad_token)
+        return rows.tokens(0, None) if rows.count else []
 
     def encode_flat(
         self,
@@ -106,9 +135,9 @@ class Tokenizer(State):
         return bulk.encode_flat(plan, texts, dtype, self._seed())
 
     @overload
-    def count(
+    def count(  # type: ignore[overload-overlap]
         self, texts: str, add_special_tokens: bool = ..., *, split_special_tokens: bool | None = ...
-    ) -> int: ...  # type: ignore[overload-overlap]
+    ) -> int: ...
     @overload
     def count(
         self, texts: Iterable[str], add_special_tokens: bool = ..., *, split_special_tokens: bool | None = ...
@@ -136,11 +165,7 @@ class Tokenizer(State):
         verbose: bool = True,
     ) -> BatchEncoding:
         """Pads encoded rows, given as a mapping of columns or as a list of mappings."""
-        from tokmill.padding import pad
-
-        chosen = padding_for(
-            padding, max_length, pad_to_multiple_of, padding_side, self.settings, self.pad_token_id
-        )
+        chosen = padding_for(padding, max_length, pad_to_multiple_of, padding_side, self)
         names = self.model_input_names
         wants_mask = "attention_mask" in names if return_attention_mask is None else return_attention_mask
         return pad(encoded_inputs, chosen, names[0], wants_mask, tensor_kind(return_tensors))
@@ -166,19 +191,34 @@ class Tokenizer(State):
             return (plan.single if token_ids_1 is None else plan.pair).special_mask(texts)
         if token_ids_1 is not None:
             raise ValueError("ids that already have their special tokens are one sequence; drop token_ids_1")
-        special = set(self.all_special_ids)
-        return [
-            1 if id in special else 0
-            for id in (token_ids_0.tolist() if hasattr(token_ids_0, "tolist") else token_ids_0)
-        ]
+        return mask_of(token_ids_0, frozenset(self.all_special_ids))
+
+    def build_inputs_with_special_tokens(self, token_ids_0: Any, token_ids_1: Any = None) -> list[int]:
+        """Puts the ids of a text or a pair into the template."""
+        texts = {"A": token_ids_0, "B": token_ids_1}
+        layout = layouts(self.pipeline.post_processors)[token_ids_1 is not None]
+        ids: list[int] = []
+        for part in layout:
+            if isinstance(part, str):
+                text = plain_ids(texts[part])
+                # ByT5 does not double a final </s>.
+                ids += (
+                    text[:-1] if isinstance(self.pipeline.model, Bytes) and text[-1:] == layout[-1:] else text
+                )
+            else:
+                ids.append(part)
+        return ids
 
     def decode(
         self,
         token_ids: Any,
         skip_special_tokens: bool = False,
         clean_up_tokenization_spaces: bool | None = None,
+        **ignored: Any,
     ) -> Any:
         """The text of a list, array or tensor of ids, or a list of texts for rows of them."""
+        if ignored:
+            refuse_unknown(ignored, IGNORED_BY_DECODE)
         ids, is_rows = _as_ids(token_ids)
         decoder, clean_up = self._engine.decoder, self._cleans_up(clean_up_tokenization_spaces)
         return (decoder.decode_rows if is_rows else decoder.decode)(ids, skip_special_tokens, clean_up)
@@ -188,18 +228,26 @@ class Tokenizer(State):
         sequences: Any,
         skip_special_tokens: bool = False,
         clean_up_tokenization_spaces: bool | None = None,
+        **ignored: Any,
     ) -> list[str]:
+        sequences = sequences if hasattr(sequences, "__len__") else list(sequences)
+        texts = self.decode(sequences, skip_special_tokens, clean_up_tokenization_spaces, **ignored)
         if len(sequences) == 0:
             return []
-        texts = self.decode(sequences, skip_special_tokens, clean_up_tokenization_spaces)
         return [texts] if isinstance(texts, str) else texts
 
     def convert_tokens_to_string(self, tokens: Iterable[str]) -> str:
         return self._engine.decoder.decode_tokens(tokens)
 
+    def clean_up_tokenization(self, text: str) -> str:
+        """Removes the spaces before punctuation and English contractions."""
+        for old, new in CLEAN_UP:
+            text = text.replace(old, new)
+        return text
+
     def token_bytes(self, token_id: int) -> bytes:
         """The bytes that an id adds in the middle of a text."""
-        return self._engine.decoder.token_bytes(int(token_id))
+        return self._engine.decoder.token_bytes(operator.index(token_id))
 
     def stream(
         self,
@@ -218,10 +266,10 @@ class Tokenizer(State):
         """As in transformers, BPE is spared: its spaces are the text's own."""
         if not (self.clean_up_tokenization_spaces if wanted is None else wanted):
             return False
-        return not isinstance(self._engine.pipeline.model, BPE) or bool(getattr(self, FORCED_CLEAN_UP, False))
+        return not isinstance(self._engine.pipeline.model, BPE) or bool(getattr(self, FORCED_CLEAN_UP))
 
     def chunk(self, text: str, max_tokens: int, overlap: int = 0) -> "list[Chunk]":
-        """Slices of the text that each fit `max_tokens`, cut at paragraph, sentence or word ends if possible."""
+        """Slices of the text that each fit `max_tokens`, cut at the most natural places."""
         from tokmill.chunking import chunk
 
         return chunk(self, text, max_tokens, overlap)
@@ -231,6 +279,18 @@ class Tokenizer(State):
         from tokmill.chat import apply_chat_template
 
         return apply_chat_template(self, conversation, *arguments, **options)
+
+    def encode_message_with_chat_template(
+        self, message: Any, conversation_history: Sequence[Any] | None = None, **options: Any
+    ) -> list[int]:
+        """The ids that one more message adds to a conversation."""
+        if "add_generation_prompt" in options:
+            raise ValueError("a single message has no generation prompt; drop add_generation_prompt")
+        history = list(conversation_history or ())
+        ids = self.apply_chat_template([*history, message], return_dict=False, **options)
+        before = self.apply_chat_template(history, return_dict=False, **options) if history else []
+        shared = takewhile(bool, map(operator.eq, before, ids))
+        return ids[sum(shared) :]
 
     def get_chat_template(self, chat_template: str | None = None, tools: Any = None) -> str:
         from tokmill.chat import get_chat_template
@@ -253,7 +313,7 @@ class Tokenizer(State):
             raise ValueError(
                 "sampling needs a Unigram model and alpha >= 0, or a BPE model and dropout from 0 to 1"
             )
-        return type(self)(replace(self.pipeline, model=model), self.settings)._seeded(seed)
+        return self._with_engine(Engine(replace(self.pipeline, model=model)), seed)
 
     def train_new_from_iterator(
         self, text_iterator: Iterable[Any], vocab_size: int, *arguments: Any, **options: Any
@@ -267,20 +327,20 @@ class Tokenizer(State):
         self,
         save_directory: str | os.PathLike[str],
         legacy_format: bool | None = None,
+        filename_prefix: str | None = None,
         push_to_hub: bool = False,
+        save_format: str | None = None,
         **options: Any,
     ) -> tuple[str, ...]:
         """Writes a folder that tokmill and transformers 4 and 5 load. Returns the paths of its files."""
         from tokmill.formats.saving import save
 
-        if (
-            unknown := set()
-            if push_to_hub
-            else options.keys() - {"save_jinja_files", "filename_prefix", "token"}
-        ):
-            raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
-        if options.pop("filename_prefix", None):
+        if not push_to_hub:
+            refuse_unknown(options, ("save_jinja_files", "token"))
+        if filename_prefix:
             raise ValueError("files with a filename_prefix cannot be loaded again; save to another folder")
+        if save_format not in (None, "hf"):
+            raise ValueError(f'the only save_format is "hf", not {save_format!r}')
         options.pop("save_jinja_files", None)
         paths = save(self.pipeline, self.settings, save_directory)
         if push_to_hub:
@@ -316,6 +376,8 @@ AutoTokenizer = Tokenizer
 def _as_ids(ids: Any) -> tuple[Any, bool]:
     """Ids in a form that the decoder reads in place, and whether they are rows."""
     if type(ids) is not list:
+        if isinstance(ids, str):
+            raise TypeError("expected ids, not text; convert_tokens_to_string joins tokens")
         if isinstance(ids, Mapping):
             return _as_ids(ids["input_ids"])
         if hasattr(ids, "detach"):

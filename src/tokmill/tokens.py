@@ -1,5 +1,6 @@
 """The half of a Tokenizer that deals with its vocabulary and special tokens."""
 
+import operator
 import os
 import re
 from _thread import RLock
@@ -9,7 +10,9 @@ from typing import Any, overload
 from msgspec.structs import replace
 
 from tokmill.engine.engine import Engine
+from tokmill.engine.vocabulary import Vocabulary
 from tokmill.formats.added_tokens import with_added_tokens
+from tokmill.lookups import tokens_of
 from tokmill.spec import ROLES, AddedToken, Pipeline
 from tokmill.spec.models import Bytes
 
@@ -37,7 +40,7 @@ class _NamedId(_Named):
         return self if tokens is None else tokens._named_id(self.role)
 
     def __set__(self, tokens: "Tokens", id: Any) -> None:
-        tokens._name(self.role, None if id is None else tokens._existing_token(id))
+        tokens._name_by_id(self.role, id)
 
 
 class Tokens:
@@ -55,6 +58,8 @@ class Tokens:
     _engine: Engine
     _named: dict[str, str]
     _extra: tuple[str, ...]
+    # The table that `convert_tokens_to_ids` made last, and what it made it from.
+    _table: tuple[Vocabulary | None, dict[str, int]] = None, {}
 
     @property
     def pipeline(self) -> Pipeline:
@@ -87,14 +92,33 @@ class Tokens:
     def convert_tokens_to_ids(self, tokens: Iterable[str]) -> list[int]: ...
     def convert_tokens_to_ids(self, tokens: Any) -> Any:
         """A token that is not in the vocabulary gets the unknown token's id, or None."""
-        if isinstance(tokens, str | AddedToken):
-            return self.convert_tokens_to_ids([str(tokens)])[0]
         vocabulary = self._engine.vocabulary
-        ids = list(map(vocabulary.id_of, tokens))
-        if None not in ids or isinstance(self.pipeline.model, Bytes):
-            return ids
-        unknown = vocabulary.id_of(self._named.get("unk_token", ""))
-        return [unknown if id is None else id for id in ids]
+        if isinstance(tokens, str):
+            id = vocabulary.id_of(tokens)
+            return self._id_of_stranger(tokens) if id is None else id
+        if hasattr(tokens, "content"):
+            return self.convert_tokens_to_ids(tokens.content)
+        source, table = self._table
+        if source is not vocabulary:
+            table = vocabulary.as_dict()
+            vars(self)["_table"] = vocabulary, table
+        tokens = list(tokens)
+        try:
+            return list(map(table.__getitem__, tokens))
+        except KeyError:
+            return [table[token] if token in table else self._id_of_stranger(token) for token in tokens]
+
+    def _id_of_stranger(self, token: Any) -> Any:
+        if not isinstance(token, str):
+            return self.convert_tokens_to_ids(_added_token(token, False).content)
+        if isinstance(self.pipeline.model, Bytes):
+            return None
+        return self._engine.vocabulary.id_of(self._named.get("unk_token", ""))
+
+    def _ids_of_few(self, tokens: Iterable[str]) -> list[int]:
+        """Added tokens are found without a table of the whole vocabulary."""
+        id_of = self._engine.vocabulary.id_of
+        return [self._id_of_stranger(token) if (id := id_of(token)) is None else id for token in tokens]
 
     @overload
     def convert_ids_to_tokens(self, ids: int, skip_special_tokens: bool = False) -> str: ...
@@ -102,21 +126,19 @@ class Tokens:
     def convert_ids_to_tokens(self, ids: Iterable[int], skip_special_tokens: bool = False) -> list[str]: ...
     def convert_ids_to_tokens(self, ids: Any, skip_special_tokens: bool = False) -> Any:
         """An id with no token gives None."""
-        vocabulary = self._engine.vocabulary
-        ids = ids.tolist() if hasattr(ids, "tolist") else ids
-        if isinstance(ids, int):
-            return vocabulary.token_of(ids)
-        skipped = set(self.all_special_ids) if skip_special_tokens else ()
-        tokens = vocabulary.tokens
-        bound = len(tokens)
-        return [tokens[id] if 0 <= id < bound else None for id in ids if id not in skipped]
+        tokens = self._engine.vocabulary.tokens
+        if type(ids) is int:
+            return tokens[ids] if 0 <= ids < len(tokens) else None
+        if not getattr(ids, "ndim", not isinstance(ids, int)):
+            return self.convert_ids_to_tokens(int(ids))
+        return tokens_of(ids, tokens, frozenset(self.all_special_ids if skip_special_tokens else ()))
 
     def _convert_id_to_token(self, id: int) -> str | None:
         """transformers' stop strings call this."""
         return self._engine.vocabulary.token_of(int(id))
 
     def _existing_token(self, id: int) -> str:
-        token = self.pipeline.added_tokens.get(int(id)) or self._convert_id_to_token(id)
+        token = self.pipeline.added_tokens.get(operator.index(id)) or self._convert_id_to_token(id)
         if token is None:
             raise ValueError(f"no token has the id {id}")
         return str(token)
@@ -125,12 +147,16 @@ class Tokens:
         named = self._named | {role: None if token is None else _added_token(token, True).content}
         self._named = {name: text for name in (*ROLES, *named) if (text := named.get(name)) is not None}
 
+    def _name_by_id(self, role: str, id: int | None) -> None:
+        self._name(role, None if id is None else self._existing_token(id))
+
     def _named_id(self, role: str) -> int | None:
         token = self._named.get(role)
-        if token is None:
-            return None
-        id = self._engine.vocabulary.id_of(token)
-        return self.convert_tokens_to_ids(token) if id is None else id
+        return None if token is None else self.convert_tokens_to_ids(token)
+
+    @property
+    def SPECIAL_TOKENS_ATTRIBUTES(self) -> list[str]:
+        return list(dict.fromkeys((*ROLES, *self._named)))
 
     @property
     def special_tokens_map(self) -> dict[str, str]:
@@ -142,11 +168,15 @@ class Tokens:
 
     @extra_special_tokens.setter
     def extra_special_tokens(self, tokens: Sequence[Any] | None) -> None:
-        self._extra = tuple(token.content for token in _added_tokens(tokens or (), True))
+        self._extra = tuple(token.content for token in _added_tokens(tokens, True))
 
     @property
     def extra_special_tokens_ids(self) -> list[int]:
-        return self.convert_tokens_to_ids(self._extra)
+        return self._ids_of_few(self._extra)
+
+    @extra_special_tokens_ids.setter
+    def extra_special_tokens_ids(self, ids: Iterable[int] | None) -> None:
+        self._extra = () if ids is None else tuple(map(self._existing_token, ids))
 
     additional_special_tokens = extra_special_tokens
     additional_special_tokens_ids = extra_special_tokens_ids
@@ -157,7 +187,7 @@ class Tokens:
 
     @property
     def all_special_ids(self) -> list[int]:
-        return self.convert_tokens_to_ids(self.all_special_tokens)
+        return self._ids_of_few(self.all_special_tokens)
 
     def get_sentinel_tokens(self) -> list[str]:
         """`<extra_id_0>`, `<extra_id_1>` and so on, as this tokenizer spells them."""
@@ -172,14 +202,14 @@ class Tokens:
         return [found[number] for number in sorted(found)]
 
     def get_sentinel_token_ids(self) -> list[int]:
-        return self.convert_tokens_to_ids(self.get_sentinel_tokens())
+        return self._ids_of_few(self.get_sentinel_tokens())
 
     sentinel_ids = property(get_sentinel_token_ids, doc="The ids of the sentinels, by their number.")
 
     def add_tokens(self, new_tokens: Any, special_tokens: bool = False) -> int:
-        """Takes one or several, each a str or an AddedToken. Returns how many were new or had other flags."""
+        """Takes one or several, each a str or an AddedToken. Returns how many were new or changed flags."""
         is_single = isinstance(new_tokens, str) or hasattr(new_tokens, "content")
-        tokens = _added_tokens([new_tokens] if is_single else new_tokens or (), special_tokens)
+        tokens = _added_tokens([new_tokens] if is_single else new_tokens, special_tokens)
         with self._changing():
             pipeline = self.pipeline
             known = {token.content: token for token in pipeline.added_tokens.values()}
@@ -203,7 +233,7 @@ class Tokens:
     ) -> int:
         """Gives tokens their roles, such as "pad_token", and adds them. Returns what `add_tokens` does."""
         roles, extra, tokens = {}, self._extra, []
-        for key, value in special_tokens_dict.items():
+        for key, value in (special_tokens_dict or {}).items():
             if key in EXTRA_KEYS:
                 given = _added_tokens(value, True)
                 if given and replace_extra_special_tokens and replace_additional_special_tokens:
@@ -224,17 +254,18 @@ class Tokens:
 
     @staticmethod
     def _changing() -> RLock:
-        """Keeps two threads that add tokens from losing each other's. A forked child gets a lock of its own."""
+        """Keeps two threads that add tokens from losing each other's. A forked child gets its own."""
         return _LOCKS.setdefault(os.getpid(), RLock())
 
 
 _LOCKS: dict[int, RLock] = {}
 
 
-def _added_tokens(tokens: Iterable[Any], special: bool) -> list[AddedToken]:
-    if isinstance(tokens, str):
-        raise TypeError(f"expected a list of tokens, not the single text {tokens!r}")
-    return [_added_token(token, special) for token in tokens]
+def _added_tokens(tokens: Iterable[Any] | None, special: bool) -> list[AddedToken]:
+    # The order of a set changes from run to run, and the ids would change with it.
+    if isinstance(tokens, str | set | frozenset | Mapping):
+        raise TypeError(f"expected a list of tokens, not a {type(tokens).__name__}")
+    return [] if tokens is None else [_added_token(token, special) for token in tokens]
 
 
 def _added_token(token: Any, special: bool) -> AddedToken:

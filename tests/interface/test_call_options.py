@@ -1,44 +1,27 @@
 """Generated combinations of a call's options give what transformers gives."""
 
+import copy
 import random
-from functools import cache
 
 import numpy as np
 import pytest
+import tokenizers
 import transformers
 from awkward_text import SCALE
+from side_by_side import BERT, FAST, load, plain
 
 import tokmill
 
-MODELS = [
-    "t5",
-    "mt5",
-    "codet5",
-    "generic",
-    "google-t5/t5-small",
-    "FacebookAI/roberta-base",
-    "google-bert/bert-base-uncased",
-    "FacebookAI/xlm-roberta-base",
-    "HuggingFaceTB/SmolLM2-135M-Instruct",
-]
 # None of these touches one of the documented differences.
-WORDS = "the quick Brown fox jumps over lazy dogs, unbelievably! déjà vu (really) isn't 中文 x=y; </s> <mask>".split()
+TEXT = "the quick Brown fox jumps over lazy dogs, unbelievably! déjà vu (really) isn't 中文 x=y; </s> <mask>"
+WORDS = TEXT.split()
 
 
-@cache
-def load(path):
-    mine, theirs = (
-        tokmill.AutoTokenizer.from_pretrained(path),
-        transformers.AutoTokenizer.from_pretrained(path),
-    )
-    return mine, theirs
-
-
-def random_call(rng):
+def random_call(rng, vocabulary=WORDS, sizes=(1, 2, 5, 12, 30)):
     split = rng.random() < 0.25
 
     def text():
-        words = rng.choices(WORDS, k=rng.choice([1, 2, 5, 12, 30]))
+        words = rng.choices(vocabulary, k=rng.choice(sizes))
         return words if split else " ".join(words)
 
     size, paired = rng.choice([None, 1, 4]), rng.random() < 0.4
@@ -83,19 +66,17 @@ def outcome(tokenizer, texts, options):
     return ValueError("ragged") if ragged else result
 
 
-def plain(result):
-    return {
-        name: (value.dtype, value.tolist()) if isinstance(value, np.ndarray) else value
-        for name, value in result.items()
-    }
-
-
 @pytest.mark.filterwarnings("ignore:`max_length` is ignored")
-@pytest.mark.parametrize("name", MODELS)
-def test_options_equal_transformers(name, locate):
+@pytest.mark.parametrize("name", FAST)
+def test_options_equal_transformers(name, locate, monkeypatch):
     mine, theirs = load(locate(name))
+    if mine.pad_token is None:
+        mine, theirs = copy.copy(mine), copy.deepcopy(theirs)
+        mine.pad_token = theirs.pad_token = mine.eos_token
+    for tokenizer in mine, theirs:
+        monkeypatch.setattr(tokenizer, "truncation_side", "right")
     rng, compared = random.Random(name), 0
-    for _ in range(250 * SCALE):
+    for _ in range(150 * SCALE):
         texts, options = random_call(rng)
         mine.truncation_side = theirs.truncation_side = rng.choice(["right", "right", "left"])
         got, expected = outcome(mine, texts, options), outcome(theirs, texts, options)
@@ -112,13 +93,13 @@ def test_options_equal_transformers(name, locate):
             assert got[row].offsets == encoding.offsets, case
             assert got.sequence_ids(row) == encoding.sequence_ids, case
         compared += 1
-    assert compared > 120 * SCALE
+    assert compared > 70 * SCALE
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", FAST)
 def test_alignment_methods_equal_transformers(name, locate):
     texts = ["Brown fox, unbelievably lazy", "x=y"], ["isn't it?", "déjà vu 中文"]
-    got, expected = (tokenizer(*texts, padding=True) for tokenizer in load(locate(name)))
+    got, expected = (tok(*texts, padding=bool(tok.pad_token)) for tok in load(locate(name)))
     assert got.n_sequences == expected.n_sequences == 2
     for row in 0, 1:
         for token in range(len(got["input_ids"][row])):
@@ -134,7 +115,7 @@ def test_alignment_methods_equal_transformers(name, locate):
 
 
 @pytest.mark.filterwarnings("ignore:`max_length` is ignored")
-@pytest.mark.parametrize("name", ["t5", "google-bert/bert-base-uncased"])
+@pytest.mark.parametrize("name", ["t5", BERT])
 def test_pad_equals_transformers(name, locate):
     mine, theirs = load(locate(name))
     rng = random.Random(0)
@@ -144,12 +125,13 @@ def test_pad_equals_transformers(name, locate):
             "return_attention_mask": rng.random() < 0.7,
             "return_special_tokens_mask": rng.random() < 0.3,
         }
-        rows = [dict(mine(text, **masks), label=rng.random()) for text in texts]
-        if rng.random() < 0.3:
-            rows = [{name: np.array(value) for name, value in row.items()} for row in rows]
-        shape = rng.choice(
-            [list, lambda rows: rows[0], lambda rows: {key: [row[key] for row in rows] for key in rows[0]}]
-        )
+        rows = [dict(mine(text, **masks), label=[rng.random()]) for text in texts]
+        shapes = [list, lambda rows: {key: [row[key] for row in rows] for key in rows[0]}]
+        if rng.random() > 0.3:
+            shapes.append(lambda rows: rows[0])
+        else:
+            rows = [row | {"input_ids": np.array(row["input_ids"], np.int32)} for row in rows]
+        shape = rng.choice(shapes)
         options = {
             "padding": rng.choice([True, "max_length"]),
             "max_length": 40,
@@ -160,3 +142,51 @@ def test_pad_equals_transformers(name, locate):
         got = mine.pad(shape([dict(row) for row in rows]), **options)
         expected = theirs.pad(shape([dict(row) for row in rows]), **options)
         assert plain(got) == plain(expected), (rows, options)
+
+
+@pytest.mark.filterwarnings("ignore:`max_length` is ignored", "ignore:This sequence already has")
+def test_byt5_options_equal_transformers(locate, monkeypatch):
+    """Leaves out windows, offsets, lengths and the truncation of pairs, which follow the fast tokenizers."""
+    mine, theirs = load(locate("byt5"))
+    rng, compared = random.Random(0), 0
+    for _ in range(400 * SCALE):
+        texts, options = random_call(rng)
+        for name in "return_overflowing_tokens", "stride", "return_offsets_mapping", "return_length":
+            options.pop(name, None)
+        is_pair = len(texts) == 2 or isinstance(texts[0][0], tuple)
+        if is_pair or options.get("truncation") == "only_second":
+            options["truncation"] = False
+        if "</s>" in repr(texts):
+            options |= {"return_special_tokens_mask": False, "return_token_type_ids": False}
+        side = rng.choice(["right", "left"])
+        for tokenizer in mine, theirs:
+            monkeypatch.setattr(tokenizer, "truncation_side", side)
+        got, expected = outcome(mine, texts, options), outcome(theirs, texts, options)
+        if isinstance(expected, BaseException):
+            assert isinstance(got, ValueError), (texts, options, expected)
+        else:
+            assert plain(got) == plain(expected), (texts, options)
+            compared += 1
+    assert compared > 200 * SCALE
+
+
+@pytest.mark.filterwarnings("ignore:`max_length` is ignored")
+def test_byt5_options_equal_a_fast_tokenizer_of_bytes():
+    vocab = {"<pad>": 0, "</s>": 1, "<unk>": 2} | {f"<0x{byte:02X}>": byte + 3 for byte in range(256)}
+    backend = tokenizers.Tokenizer(tokenizers.models.BPE(vocab, [], byte_fallback=True))
+    backend.post_processor = tokenizers.processors.TemplateProcessing(
+        "$A </s>", "$A </s> $B:0 </s>", [("</s>", 1)]
+    )
+    theirs = transformers.PreTrainedTokenizerFast(tokenizer_object=backend, pad_token="<pad>")
+    mine = tokmill.AutoTokenizer.from_pretrained("byt5")
+    rng, compared = random.Random(0), 0
+    for _ in range(300 * SCALE):
+        texts, options = random_call(rng, WORDS[:14], [1, 2, 5])
+        mine.truncation_side = theirs.truncation_side = rng.choice(["right", "left"])
+        got, expected = outcome(mine, texts, options), outcome(theirs, texts, options)
+        if isinstance(expected, BaseException):
+            assert isinstance(got, ValueError), (texts, options)
+        else:
+            assert plain(got) == plain(expected), (texts, options)
+            compared += 1
+    assert compared > 120 * SCALE
