@@ -62,7 +62,9 @@ PAGES = [
 def test_examples_run(page, tmp_path):
     markdown = page.read_text(encoding="utf-8")
     assert len(FENCE.findall(markdown)) == markdown.count("```python"), "a fence is malformed"
-    if missing := [name for name in OPTIONAL.intersection(imported(examples(markdown))) if not find_spec(name)]:
+    if missing := [
+        name for name in OPTIONAL.intersection(imported(examples(markdown))) if not find_spec(name)
+    ]:
         pytest.skip(f"needs {', '.join(sorted(missing))}")
     outcome = run(page, tmp_path)
     assert outcome.returncode == 0, outcome.stderr

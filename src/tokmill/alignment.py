@@ -9,7 +9,6 @@ from cython.cimports.tokmill.engine.layout import Size
 
 # Where a token comes from. A special token or padding has -1 for its word and its sequence.
 Place = cython.struct(start=Size, end=Size, word=Size, sequence=Size)
-PlacePtr = cython.typedef(cython.pointer[Place])
 
 COLUMNS = (
     "input_ids",
@@ -45,8 +44,8 @@ class Encoding:
     Each column is read from the aligned `rows` when it is first needed. Without rows, all are given.
     """
 
-    rows: object
-    index: object
+    rows: Any
+    index: Size
     pad_token: object
     columns: dict
     memory: Memory
@@ -113,11 +112,11 @@ class Encoding:
         return list(self.column("tokens"))
 
     @cython.cfunc
-    def places(self) -> PlacePtr:
+    def places(self) -> cython.pointer[Place]:
         if self.memory is None:
             offsets, words = self.column("offset_mapping"), self.column("word_ids")
             memory: Memory = Memory((len(offsets) + 1) * cython.sizeof(Place))
-            places = cython.cast(PlacePtr, memory.buffer.data)
+            places = cython.cast(cython.pointer[Place], memory.buffer.data)
             index: Size
             for index, sequence in enumerate(self.column("sequence_ids")):
                 places[index].start, places[index].end = offsets[index]
@@ -126,10 +125,10 @@ class Encoding:
             # Another thread may have been quicker, and be reading its own.
             if self.memory is None:
                 self.count, self.memory = len(offsets), memory
-        return cython.cast(PlacePtr, self.memory.buffer.data)
+        return cython.cast(cython.pointer[Place], self.memory.buffer.data)
 
     @cython.cfunc
-    def place_of(self, token: Size) -> PlacePtr:
+    def place_of(self, token: Size) -> cython.pointer[Place]:
         """NULL where there is no such token, or it is in no text."""
         places = self.places()
         if token < 0:
@@ -185,5 +184,5 @@ class Encoding:
 @cython.cfunc
 @cython.inline
 @cython.exceptval(check=False)
-def _is_in_word(place: PlacePtr, word: Size, sequence: Size) -> cython.bint:
+def _is_in_word(place: cython.pointer[Place], word: Size, sequence: Size) -> cython.bint:
     return place.word == word and place.sequence == sequence >= 0

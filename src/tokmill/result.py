@@ -181,6 +181,12 @@ class BatchEncoding(dict[str, Any]):
             return self._encodings[0].char_to_word(batch_or_char_index, sequence_index)
         return self._encodings[batch_or_char_index].char_to_word(char_index, sequence_index)
 
+    def _aligned(self) -> list[Encoding]:
+        return self._encodings
+
+    def _encoding(self, row: int) -> Encoding:
+        return self._encodings[row]
+
     def _align(self) -> list[Encoding]:
         if not self.is_fast:
             raise ValueError("this result has no alignment, because it did not come from encoding a text")

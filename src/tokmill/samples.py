@@ -31,6 +31,7 @@ class Samples(NamedTuple):
 
 def gather(text: Any, text_pair: Any, split_into_words: bool) -> Samples:
     """Copies the lists, because a result reads them again when it is asked for alignment."""
+    firsts: list[Any]
     if isinstance(text, str) and not split_into_words:
         firsts, batched = [text], False
     else:

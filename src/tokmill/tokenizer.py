@@ -122,7 +122,7 @@ class Tokenizer(State):
 
     def encode_flat(
         self,
-        texts: Iterable[str],
+        texts: Iterable[str | bytes],
         add_special_tokens: bool = True,
         dtype: Any = "int32",
         *,
@@ -140,7 +140,11 @@ class Tokenizer(State):
     ) -> int: ...
     @overload
     def count(
-        self, texts: Iterable[str], add_special_tokens: bool = ..., *, split_special_tokens: bool | None = ...
+        self,
+        texts: Iterable[str | bytes],
+        add_special_tokens: bool = ...,
+        *,
+        split_special_tokens: bool | None = ...,
     ) -> list[int]: ...
     def count(
         self, texts: Any, add_special_tokens: bool = True, *, split_special_tokens: bool | None = None

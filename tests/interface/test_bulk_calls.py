@@ -13,6 +13,7 @@ TEXTS = ["", "a</s>", *awkward_texts(0, 40, extra=["</s>"]), ""]
 HOLDERS = {
     "tuple": tuple,
     "iterator": iter,
+    "bytes": lambda texts: [text.encode() for text in texts],
     "numpy": lambda texts: np.array(texts, object),
     "string": lambda texts: pa.array(texts, pa.string()),
     "large_string": lambda texts: pa.array(texts, pa.large_string()),
