@@ -37,7 +37,8 @@ def check_installation() -> None:
 
 def check_library(folder: str) -> None:
     byt5 = assert_type(tokmill.AutoTokenizer.from_pretrained("byt5"), tokmill.Tokenizer)
-    assert assert_type(byt5.encode("Hi"), list[int]) == [75, 108, 1]
+    assert byt5.encode("Hi") == [75, 108, 1]
+    assert assert_type(byt5.batch_decode([[75, 108]]), list[str]) == ["Hi"]
     assert assert_type(byt5.count("Hi"), int) == 3
     batch = assert_type(byt5(["Hi", "!"], padding=True, return_tensors="np"), tokmill.BatchEncoding)
     assert batch["input_ids"].tolist() == [[75, 108, 1], [36, 1, 0]]

@@ -119,7 +119,7 @@ FLAWS = {
     "stale tokenizer_file with a class": flaw(
         "t5", put(tokenizer_file="/gone"), adds=f"{FAILS_4}, remark stale-paths"
     ),
-    "null tokenizer_file with a class": flaw("t5", put(tokenizer_file=None), adds=""),
+    "null tokenizer_file with a class": flaw("t5", put(tokenizer_file=None), adds=DIFFERS_4),
     "null tokenizer_file with no other": flaw(
         "t5", put(tokenizer_file=None), remove("spiece.model"), adds=FAILS_4
     ),
@@ -166,6 +166,7 @@ FLAWS = {
         write("spiece.model", b"version https://git-lfs.github.com/spec/v1\n"),
         adds="remark unreadable-file",
     ),
+    "broken map that is not read": flaw("generic", write(MAP, b"{"), adds="remark unreadable-file"),
     "map that wins": flaw("codet5", put(MAP, pad_token="<unk>"), adds=DISAGREE),
     "map that loses": flaw("generic", put(MAP, pad_token="<unk>"), adds="remark files-disagree"),
     "two chat templates": flaw(

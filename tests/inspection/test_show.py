@@ -17,7 +17,7 @@ from tokmill.inspection.screen import draw
 from tokmill.inspection.tracing import trace
 
 HOSTILE = "<script>alert(1)</script>\"'&amp;[bold]\x1b[2J\x9b\u202e"
-OWN_TAGS = set("html meta title style main footer div section header b p ol li bdi small".split())  # noqa: SIM905
+OWN_TAGS = set("html meta title style main footer div section header b p ol li bdi small".split())
 
 
 class Page(HTMLParser):

@@ -20,6 +20,7 @@ from tokmill.inspection.tracing import step_names
 
 CHECKS = (
     readers.refusals,
+    readers.null_path,
     readers.differences,
     agreement.lost_tokens,
     agreement.older_vocabulary,
@@ -50,7 +51,16 @@ class Report(Struct, omit_defaults=True):
 
 
 def check(subject: Subject, batches: Iterable[list[bytes]] | None = None) -> Report:
-    findings = [finding for find in CHECKS for finding in find(subject)]
+    findings: list[Finding] = []
+    for find in CHECKS:
+        try:
+            for finding in find(subject):
+                findings.append(finding)
+        except LoadError as error:
+            consequence = "The tokenizer loads without this file, but the checks that need it were left out"
+            findings.append(
+                Finding("remark", "unreadable-file", str(error), consequence, "Repair or remove it")
+            )
     losses = None if batches is None else measure(subject.tokenizer, batches)
     findings += corpus_findings(losses) if losses else ()
     findings.sort(key=lambda finding: finding.level)

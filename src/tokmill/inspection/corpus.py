@@ -93,7 +93,7 @@ def corpus_findings(losses: Losses) -> Iterator[Finding]:
         yield Finding(
             "fault",
             "text-lost",
-            f"The vocabulary cannot spell {_described(losses.unknown, losses)}",
+            f"The ids lose {_described(losses.unknown, losses)}",
             "They become the unknown token or vanish, so the model can neither read nor write them",
             "Add them with add_tokens and resize the model, or choose a tokenizer that falls back on bytes",
         )

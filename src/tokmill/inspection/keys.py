@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from tokmill.formats.config import CONFIG_FILE, ENDS
 from tokmill.formats.vocabularies import TOKENIZER_FILE
 from tokmill.inspection.findings import FIX, Finding, quoted
-from tokmill.inspection.subject import Subject
+from tokmill.inspection.subject import Subject, trial
 
 # Keys that no reader obeys, and what does their job.
 INERT = {
@@ -61,9 +61,11 @@ def overruled_keys(subject: Subject) -> list[str]:
 def _is_overruled(subject: Subject, key: str) -> bool:
     if not subject.config.get(key) or key in subject.family.defaults:
         return False
-    one, other = (subject.tokenizer.tokenize(text) for text in _CLASS_KEYS[key])
+    one, other = (trial(subject.tokenizer, text) for text in _CLASS_KEYS[key])
+    if one == other or isinstance(one, str):
+        return False
     # Some tokenizers put their ▁ even before a space.
-    return one != other and not (key == "add_prefix_space" and "".join(one).startswith("▁"))
+    return key != "add_prefix_space" or "▁" not in "".join(subject.tokenizer.convert_ids_to_tokens(one))
 
 
 def blocks(subject: Subject) -> Iterator[Finding]:

@@ -12,6 +12,7 @@ NOTEBOOK_ROWS, NOTEBOOK_TOKENS = 8, 256
 _STYLE = """
 .tokmill{display:grid;gap:1em 2em;font:14px/1.4 system-ui,sans-serif}
 .tokmill.wide{grid-template-columns:repeat(auto-fit,minmax(min(22em,100%),1fr))}
+footer.tokmill{margin-top:2em}
 .tokmill section{min-width:0}
 .tokmill header{padding-bottom:.3em;border-bottom:1px solid #8886;overflow-wrap:anywhere}
 .tokmill p{margin:.7em 0 0;font-size:12px;opacity:.75}
@@ -91,4 +92,4 @@ def _section(panel: Panel) -> str:
 def _item(label: Label) -> str:
     kind = f' class="{label.kind}" title="{_MEANINGS[label.kind]}"' if label.kind in _MEANINGS else ""
     id = "" if label.id is None else f"<small>{label.id}</small>"
-    return f"<li{kind}><bdi>{escape(label.text)}</bdi>{id}</li>"
+    return f'<li{kind}><bdi dir="ltr">{escape(label.text)}</bdi>{id}</li>'

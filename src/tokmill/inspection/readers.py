@@ -14,7 +14,7 @@ from tokmill.formats.families import FAMILIES, stem
 from tokmill.formats.saving import _NEW_CLASSES, _essence, _rebuilt
 from tokmill.formats.vocabularies import TOKENIZER_FILE
 from tokmill.inspection.findings import FIX, Finding, quoted
-from tokmill.inspection.subject import OLDER_FILES, Subject
+from tokmill.inspection.subject import OLDER_FILES, Subject, trial
 from tokmill.spec import AddedToken, Pipeline, normalizers
 from tokmill.spec.models import Bytes
 from tokmill.tokenizer import Tokenizer
@@ -53,14 +53,30 @@ def _refusals_of_4(subject: Subject) -> Iterator[tuple[str, str]]:
     if subject.file and "tokenizer_file" in config:
         # It opens that path in place of the folder's own file. After a null, a class reads its older files.
         path = config["tokenizer_file"]
-        has_older = subject.family.defaults and any(name in subject.folder for name in OLDER_FILES)
-        if path or not has_older:
+        if path or not _has_older_files(subject):
             yield f"{CONFIG_FILE} has tokenizer_file={quoted(path)}", "an error unless a file is at that path"
     if subject.family.has_sentinels and "additional_special_tokens" in config:
         wanted = config.get("extra_ids", subject.family.defaults["extra_ids"])
         count = sum("<extra_id_" in str(token) for token in config["additional_special_tokens"] or ())
         if wanted and count and count != wanted:
             yield f"extra_ids is {wanted}, and additional_special_tokens has {count} sentinels", "ValueError"
+
+
+def _has_older_files(subject: Subject) -> bool:
+    return bool(subject.family.defaults) and any(name in subject.folder for name in OLDER_FILES)
+
+
+def null_path(subject: Subject) -> Iterator[Finding]:
+    if subject.file and subject.raw_config.get("tokenizer_file", "") is None and _has_older_files(subject):
+        is_t5 = subject.family.has_sentinels
+        yield Finding(
+            "fault" if is_t5 else "remark",
+            "transformers-4-differs",
+            f"{CONFIG_FILE} has tokenizer_file=None",
+            f"transformers 4 passes over {TOKENIZER_FILE} and converts the older files"
+            + ", leaving out the first word's ▁" * is_t5,
+            FIX,
+        )
 
 
 def differences(subject: Subject) -> Iterator[Finding]:
@@ -108,7 +124,11 @@ def in_transformers_5(subject: Subject) -> Pipeline | None:
             id: AddedToken(token.content, special=True) if token.content in plain else token
             for id, token in added.items()
         }
-    processors = overrides.class_processors(pipeline, family, keys, settings.named_tokens)
+    try:
+        processors = overrides.class_processors(pipeline, family, keys, settings.named_tokens)
+    except ValueError:
+        # The config unsets a token of the class's template.
+        processors = pipeline.post_processors
     return replace(rebuilt, added_tokens=added, post_processors=processors)
 
 
@@ -138,15 +158,7 @@ def in_transformers_4(subject: Subject) -> Pipeline:
 
 def first_difference(subject: Subject, other: Tokenizer) -> str | None:
     for text in subject.probes:
-        here, there = _ids(subject.tokenizer, text), _ids(other, text)
+        here, there = trial(subject.tokenizer, text), trial(other, text)
         if here != there:
             return f"{quoted(text)} is {there} there and {here} in tokmill"
     return None
-
-
-def _ids(tokenizer: Tokenizer, text: str) -> list[int] | str:
-    try:
-        return tokenizer.encode(text, verbose=False, split_special_tokens=False)
-    except ValueError:
-        # The vocabulary has neither these characters nor an unknown token.
-        return "an error"

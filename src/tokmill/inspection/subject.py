@@ -8,7 +8,7 @@ from msgspec import Struct
 from tokmill.formats import tokenizer_json
 from tokmill.formats.config import CONFIG_FILE, SPECIAL_TOKENS_FILE, cleaned
 from tokmill.formats.families import family_of
-from tokmill.formats.files import read_bytes, read_json
+from tokmill.formats.files import blaming, read_bytes, read_json
 from tokmill.formats.locations import open_folder
 from tokmill.formats.vocabularies import SENTENCEPIECE_FILES, TOKENIZER_FILE
 from tokmill.tokenizer import Tokenizer
@@ -70,7 +70,8 @@ class Subject:
 
     @cached_property
     def special_tokens_map(self) -> dict[str, Any]:
-        return cleaned(self.json(SPECIAL_TOKENS_FILE))
+        with blaming(f"{self.folder.location}/{SPECIAL_TOKENS_FILE}"):
+            return cleaned(self.json(SPECIAL_TOKENS_FILE))
 
     def model_number(self, key: str) -> int | None:
         """A size from config.json, where a model with several parts has it under `text_config`."""
@@ -86,3 +87,11 @@ class Subject:
         words = [token.content for token in self.pipeline.added_tokens.values()]
         words += [step.pattern.string for step in steps if hasattr(step, "pattern") and step.pattern.string]
         return [*_PROBES, *(text for word in words for text in (f"a {word} b", f"a{word}b"))]
+
+
+def trial(tokenizer: Tokenizer, text: str) -> list[int] | str:
+    try:
+        return tokenizer.encode(text, verbose=False, split_special_tokens=False)
+    except ValueError:
+        # The vocabulary has neither these characters nor an unknown token.
+        return "an error"

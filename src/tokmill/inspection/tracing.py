@@ -26,7 +26,8 @@ class Panel(Struct, frozen=True):
 
 def trace(tokenizer: Tokenizer, text: str, stages: bool = False, special_tokens: bool = True) -> Panel:
     """The tokens of a text and, with `stages`, what comes before and after them."""
-    tokens = _tokens(tokenizer, text, special_tokens)
+    encoding = tokenizer(text, add_special_tokens=special_tokens, verbose=False)._encoding(0)
+    tokens = labels_of(encoding, tokenizer._engine, text)
     note = counted(len(tokens), "token")
     if unknown := sum(label.kind == "unknown" for label in tokens):
         note += f", {unknown:,} unknown"
@@ -34,8 +35,10 @@ def trace(tokenizer: Tokenizer, text: str, stages: bool = False, special_tokens:
         return Panel(visible_name(tokenizer.name_or_path), note, [Step("", tokens)])
     pipeline = tokenizer.pipeline
     steps = [Step("text", _whole(text)), *_before_the_model(tokenizer, text)]
-    steps.append(Step(f"model: {type(pipeline.model).__name__}", _tokens(tokenizer, text, False)))
-    if special_tokens and pipeline.post_processors:
+    # Taken from the same call, so that a model that samples shows one draw.
+    bare = [label for label, side in zip(tokens, encoding.sequence_ids, strict=True) if side is not None]
+    steps.append(Step(f"model: {type(pipeline.model).__name__}", bare))
+    if tokens != steps[-1].labels:
         steps.append(Step(f"post-processor: {', '.join(step_names(pipeline.post_processors))}", tokens))
     decoded = tokenizer.decode([label.id for label in tokens])
     steps.append(Step("decoded", _whole(decoded)))
@@ -56,11 +59,6 @@ def visible_name(name: str) -> str:
 
 def _whole(text: str) -> list[Label]:
     return [Label(visible(text))] if text else []
-
-
-def _tokens(tokenizer: Tokenizer, text: str, special_tokens: bool) -> list[Label]:
-    encoding = tokenizer(text, add_special_tokens=special_tokens, verbose=False)._encoding(0)
-    return labels_of(encoding, tokenizer._engine, text)
 
 
 def _before_the_model(tokenizer: Tokenizer, text: str) -> list[Step]:
