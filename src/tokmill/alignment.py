@@ -6,20 +6,14 @@ from typing import Any, NamedTuple
 import cython
 from cython.cimports.tokmill.engine.buffer import Memory
 from cython.cimports.tokmill.engine.layout import Size
+from msgspec import msgpack
+
+from tokmill.engine.rows import COLUMNS as ROW_COLUMNS
 
 # Where a token comes from. A special token or padding has -1 for its word and its sequence.
 Place = cython.struct(start=Size, end=Size, word=Size, sequence=Size)
 
-COLUMNS = (
-    "input_ids",
-    "token_type_ids",
-    "attention_mask",
-    "special_tokens_mask",
-    "offset_mapping",
-    "word_ids",
-    "sequence_ids",
-    "tokens",
-)
+COLUMNS = (*[name for name in ROW_COLUMNS if name != "place"], "tokens")
 
 
 class CharSpan(NamedTuple):
@@ -41,7 +35,8 @@ _make = cython.declare(object, tuple.__new__)
 class Encoding:
     """One row, with the names that `tokenizers.Encoding` has. A special token or padding is in no text.
 
-    Each column is read from the aligned `rows` when it is first needed. Without rows, all are given.
+    Each column is read from the aligned `rows` when it is first needed. After pickling, `rows` is a dict
+    of packed columns, since thousands of tuples and strings are slow to pickle and seldom read.
     """
 
     rows: Any
@@ -52,12 +47,13 @@ class Encoding:
     count: Size
     n_sequences = cython.declare(object, visibility="readonly")
 
-    def __init__(self, rows: Any, index: int, pad_token: Any, n_sequences: int, columns: dict) -> None:
+    def __init__(self, rows: Any, index: int, pad_token: Any, n_sequences: int) -> None:
         self.rows, self.index, self.pad_token = rows, index, pad_token
-        self.n_sequences, self.columns = n_sequences, columns
+        self.n_sequences, self.columns = n_sequences, {}
 
     def __reduce__(self) -> tuple:
-        return Encoding, (None, 0, None, self.n_sequences, {name: self.column(name) for name in COLUMNS})
+        packed = {name: msgpack.encode(self.read(name)) for name in COLUMNS}
+        return Encoding, (packed, 0, None, self.n_sequences)
 
     def __len__(self) -> int:
         return len(self.column("input_ids"))
@@ -66,13 +62,18 @@ class Encoding:
         return f"Encoding(num_tokens={len(self)}, n_sequences={self.n_sequences})"
 
     @cython.cfunc
+    def read(self, name: str) -> list:
+        if isinstance(self.rows, dict):
+            column = msgpack.decode(self.rows[name])
+            return list(map(tuple, column)) if name == "offset_mapping" else column
+        if name == "tokens":
+            return self.rows.tokens(self.index, self.pad_token)
+        return self.rows.lists(name, self.index, self.index + 1)[0]
+
+    @cython.cfunc
     def column(self, name: str) -> list:
         if name not in self.columns:
-            self.columns[name] = (
-                self.rows.tokens(self.index, self.pad_token)
-                if name == "tokens"
-                else self.rows.lists(name, self.index, self.index + 1)[0]
-            )
+            self.columns[name] = self.read(name)
         return self.columns[name]
 
     @property

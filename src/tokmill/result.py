@@ -194,4 +194,4 @@ class BatchEncoding(dict[str, Any]):
         samples = gather(samples, None, False) if isinstance(samples, str) else samples
         rows = plan.rows(samples, seed, aligned=True)
         pad_token = plan.choices.padding.token if plan.choices.padding else None
-        return [Encoding(rows, index, pad_token, rows.text_count, {}) for index in range(rows.count)]
+        return [Encoding(rows, index, pad_token, rows.text_count) for index in range(rows.count)]

@@ -307,6 +307,7 @@ def test_copies_of_a_result_keep_the_alignment_of_the_call(duplicate):
         other.word_ids(row).clear()
         assert other.word_ids(row) == expected.word_ids(row)
         assert other.tokens(row) == expected.tokens(row)
+        assert other[row].offsets == expected[row].offsets
         assert other.char_to_token(row, 2) == expected.char_to_token(row, 2)
 
 
