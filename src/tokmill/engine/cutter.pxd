@@ -6,18 +6,11 @@ from tokmill.engine.layout cimport BytePtr, Flag, PiecePtr, Size, SlotPtr, u8, u
 
 cdef enum:
     # How many bytes are cut at a time.
-    BLOCK = 1024
+    BLOCK = 4096
     # Room for one entry for each of them, and for the loops that go eight at a time.
     BLOCK_ROOM = BLOCK + 32
 
 ctypedef u8[BLOCK_ROOM] Marks
-ctypedef int32_t[BLOCK_ROOM] Bounds
-
-ctypedef struct Probe:
-    u64 key_low
-    u64 key_high
-    SlotPtr slot
-ctypedef Probe[BLOCK_ROOM] Probes
 
 cdef class Cutter:
     cdef Memory classes

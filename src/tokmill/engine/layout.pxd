@@ -20,6 +20,7 @@ cdef enum:
     SLACK = 64
     MAX_STAGES = 128
     TEXT_LIMIT = 1 << 30
+    TICKET = 1 << 30
     CODE_POINTS = 0x110000
 
 ctypedef struct Buffer:
@@ -72,9 +73,11 @@ ctypedef Scratch* ScratchPtr
 ctypedef struct Work:
     Buffer out  # ids, or Tokens when aligned
     Buffer spellings
+    Buffer words  # those that the model has given tickets for
     Flag aligned
     u32 word
     Size enough  # once `out` has this size, whatever follows may be skipped
+    Flag defers  # the model may output a TICKET for a word, and work on many words at once
     u64 random
     Scratch input
     Scratch[MAX_STAGES] scratch

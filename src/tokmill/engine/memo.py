@@ -8,8 +8,9 @@ import cython
 from cython.cimports.cpython.exc import PyErr_CheckSignals
 from cython.cimports.cpython.ref import Py_XDECREF, Py_XINCREF, PyObject
 from cython.cimports.libc.stdint import int32_t
+from cython.cimports.libc.string import memcmp
 from cython.cimports.tokmill.engine.buffer import append, room
-from cython.cimports.tokmill.engine.cutter import BLOCK, Bounds, Cutter, Probe, Probes
+from cython.cimports.tokmill.engine.cutter import BLOCK, Cutter
 from cython.cimports.tokmill.engine.intrinsics import (
     atomic_add,
     atomic_load,
@@ -19,6 +20,7 @@ from cython.cimports.tokmill.engine.intrinsics import (
     store64,
 )
 from cython.cimports.tokmill.engine.layout import (
+    TICKET,
     BytePtr,
     Flag,
     Piece,
@@ -31,20 +33,27 @@ from cython.cimports.tokmill.engine.layout import (
     Status,
     Token,
     TokenPtr,
+    U32Ptr,
     WorkPtr,
     u32,
     u64,
 )
-from cython.cimports.tokmill.engine.memo_table import INLINE_IDS, LONGEST_KEY, SHORT_KEY, MemoTable, home
-from cython.cimports.tokmill.engine.stage import Stage
+from cython.cimports.tokmill.engine.memo import Block, BlockPtr, MissPtr, Probe, Shape
+from cython.cimports.tokmill.engine.memo_table import (
+    INLINE_IDS,
+    LONGEST_KEY,
+    SHORT_KEY,
+    SPILLED,
+    MemoTable,
+    home,
+)
+from cython.cimports.tokmill.engine.stage import Stage, emit
 
-# By a key's length: which of 16 loaded bytes belong to it, and its top byte.
-Shape = cython.struct(low=u64, high=u64, tag=u64, unused=u64)
 SHAPES = cython.declare(Shape[17])
 SHAPES[:] = [
     {"low": (1 << 8 * min(n, 8)) - 1, "high": (1 << 8 * max(n - 8, 0)) - 1, "tag": n << 56, "unused": 0}
     for n in range(SHORT_KEY + 1)
-] + [{"low": 0, "high": 0, "tag": 0x7F << 56, "unused": 0}]
+] + [{"low": 0, "high": 0, "tag": 0x4F << 56, "unused": 0}]
 # Flags in a key's top byte.
 STARTS = cython.declare(u64, 0x10 << 56)
 AT_HEAD = cython.declare(u64, 0x20 << 56)
@@ -55,6 +64,8 @@ ENDLESS = cython.declare(Size, (1 << 63) - 1)
 # A piece is encoded as if each byte were its own origin, so that its tokens fit wherever it comes again.
 OWN_BYTES = cython.declare(Span[255])
 OWN_BYTES[:] = [{"start": index, "end": index + 1} for index in range(LONGEST_KEY)]
+# Stands in for the slot of a piece that is too long to store, or has tokens that are spelled as the text.
+UNSTORED = cython.declare(Slot, Slot(0, 0, 0, cython.cast(u64, SPILLED) << 56))
 # The bound of the table for ids, and of that for aligned tokens.
 MOST_SLOTS = cython.declare(Size[2], [1 << 20, 1 << 18])
 
@@ -63,15 +74,12 @@ MOST_SLOTS = cython.declare(Size[2], [1 << 20, 1 << 18])
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _key(text: BytePtr, size: Size, flags: u64) -> Slot:
-    if size <= SHORT_KEY:
-        shape = SHAPES + size
-        return Slot(load64(text) & shape.low, load64(text + 8) & shape.high | shape.tag | flags, 0, 0)
+def _digest(text: BytePtr, size: Size) -> u64:
     digest: u64 = load64(text + size - 8)
     position: Size
     for position in range(0, size - 8, 8):
         digest = (digest ^ digest >> 29) * MIX + load64(text + position)
-    return Slot(digest, HASHED | flags | size, 0, 0)
+    return digest
 
 
 @cython.final
@@ -83,6 +91,7 @@ class Memo(Stage):
     Pieces below `least_size` are passed on as they are.
     """
 
+    model: Stage
     cutter: Cutter
     word_cutter: Cutter
     one_word: Flag
@@ -106,6 +115,12 @@ class Memo(Stage):
         self.cutter, self.word_cutter, self.one_word = cutter, word_cutter, one_word
         self.prefixes, self.reads_head, self.least_size = prefixes, reads_head, least_size
         self.tables = [None, None]
+
+    def hand_to(self, later: Stage) -> None:
+        super().hand_to(later)
+        self.model = later
+        while self.model.next is not None:
+            self.model = self.model.next
 
     def cuts_between(self, left: int, right: int, aligned: bool) -> bool:
         if aligned:
@@ -145,136 +160,245 @@ class Memo(Stage):
         if piece.size < self.least_size or (self.reads_head and piece.head > char_size(piece.data[0])):
             return self.next.run(work, piece)
         scratch = cython.address(work.scratch[self.depth])
-        # Each piece lies between two neighbouring bounds.
-        bounds = cython.declare(Bounds)
+        scratch.extra.size = 0
+        block = cython.cast(BlockPtr, room(cython.address(scratch.extra), cython.sizeof(Block)))
+        bounds: cython.pointer[int32_t] = block.bounds
         bounds[0] = 0
         start: Size = 1
         while bounds[0] < piece.size and work.out.size < work.enough:
             if not scratch.table or scratch.table != self.current[work.aligned]:
                 self.take_table(work)
-            stop: Size = min(start + BLOCK, piece.size)
+            # Where few more tokens are wanted, a small block wastes less.
+            stop: Size = min(start + min(BLOCK, max(work.enough - work.out.size, 256)), piece.size)
             if work.aligned:
-                count = self.word_cutter.find(piece, start, stop, bounds + 1)
+                block.count = self.word_cutter.find(piece, start, stop, bounds + 1)
             else:
-                count = self.cutter.find(piece, start, stop, bounds + 1)
+                block.count = self.cutter.find(piece, start, stop, bounds + 1)
             if stop == piece.size:
-                count += 1
-                bounds[count] = stop
-            stored = self.recall_block(work, cython.cast(MemoTable, scratch.table), piece, bounds, count)
-            if stored:
-                atomic_add(cython.address(cython.cast(MemoTable, scratch.table).count), stored)
-            if not self.renewing and cython.cast(MemoTable, scratch.table).is_full():
+                block.count += 1
+                bounds[block.count] = stop
+            if strays := self.look_up(cython.cast(MemoTable, scratch.table), piece, block):
+                self.compute(work, cython.cast(MemoTable, scratch.table), piece, block, strays)
+            self.output(work, piece, block)
+            if strays and not self.renewing and cython.cast(MemoTable, scratch.table).is_full():
                 self.take_table(work)
             if stop >> 22 != start >> 22:
                 self.heed_signals()
-            bounds[0], start = bounds[count], stop
+            bounds[0], start = bounds[block.count], stop
 
     @cython.cfunc
     @cython.inline
     @cython.nogil
     @cython.exceptval(-1)
-    def recall_block(
-        self, work: WorkPtr, table: MemoTable, piece: PiecePtr, bounds: cython.pointer[int32_t], count: Size
-    ) -> Size:
-        """Outputs the tokens of `count` pieces. Returns how many of them were new."""
-        stored: Size = 0
-        first: Size = 0
+    def look_up(self, table: MemoTable, piece: PiecePtr, block: BlockPtr) -> Size:
+        """Tries each piece's home slot, without a branch. Returns how many are not there."""
+        data, count, slots, shift = piece.data, block.count, table.slots, table.shift
+        flags = self.flags(piece) if block.bounds[0] == 0 else 0
         index: Size
-        if work.aligned:
-            for index in range(count):
-                work.word -= self.one_word and bounds[index] > 0
-                stored += self.recall(work, table, piece, bounds[index], bounds[index + 1])
-            return stored
-        if count and bounds[0] == 0 and self.prefixes:
-            stored, first = self.recall(work, table, piece, 0, bounds[1]), 1
         # All the slots are asked for before any is read, so that their cache misses overlap.
-        probes = cython.declare(Probes)
-        data, slots, shift = piece.data, table.slots, table.shift
-        for index in range(first, count):
-            text, shape = data + bounds[index], SHAPES + min(bounds[index + 1] - bounds[index], SHORT_KEY + 1)
-            key_low, key_high = load64(text) & shape.low, load64(text + 8) & shape.high | shape.tag
-            slot = home(slots, shift, key_low, key_high)
-            probes[index] = Probe(key_low, key_high, slot)
+        for index in range(count):
+            start = block.bounds[index]
+            shape = SHAPES + min(block.bounds[index + 1] - start, SHORT_KEY + 1)
+            key_low, key_high = (
+                load64(data + start) & shape.low,
+                load64(data + start + 8) & shape.high | shape.tag,
+            )
+            slot = home(slots, shift, key_low, key_high | flags)
+            block.probes[index] = Probe(key_low, key_high | flags, slot)
             prefetch(slot)
-        out = room(cython.address(work.out), count * INLINE_IDS * cython.sizeof(u32))
-        for index in range(first, count):
-            slot = probes[index].slot
-            if atomic_load(cython.address(slot.key_high)) == probes[index].key_high:
-                value_high = slot.value_high
-                if slot.key_low == probes[index].key_low and value_high >> 56 <= INLINE_IDS:
-                    store64(out, slot.value_low)
-                    store64(out + 8, value_high & IDS_MASK)
-                    out += (value_high >> 56) * cython.sizeof(u32)
-                    continue
-            work.out.size = out - work.out.data
-            stored += self.recall(work, table, piece, bounds[index], bounds[index + 1])
-            out = room(cython.address(work.out), count * INLINE_IDS * cython.sizeof(u32))
-        work.out.size = out - work.out.data
-        return stored
+            flags = 0
+        strays: Size = 0
+        for index in range(count):
+            probe = block.probes + index
+            differs = atomic_load(cython.address(probe.slot.key_high)) ^ probe.key_high
+            block.strays[strays] = index
+            strays += differs | probe.slot.key_low ^ probe.key_low != 0
+        return strays
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def flags(self, piece: PiecePtr) -> u64:
+        """How the first part of a piece differs from the same text elsewhere."""
+        starts: u64 = STARTS if self.prefixes and not piece.continues else 0
+        return starts | AT_HEAD if self.reads_head and piece.head else starts
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(-1)
-    def recall(self, work: WorkPtr, table: MemoTable, piece: PiecePtr, start: Size, end: Size) -> Flag:
-        """Outputs the tokens of any one piece. Returns whether it stored them."""
-        text, size = piece.data + start, end - start
-        part = Piece(text, size, cython.NULL, 0, True, piece.ascii)
-        if start == 0:
-            part.head, part.continues = min(piece.head, size), piece.continues
-        if size > LONGEST_KEY:
-            part.origins = piece.origins + start if work.aligned else cython.NULL
-            self.next.run(work, cython.address(part))
-            return False
-        flags: u64 = STARTS if self.prefixes and not part.continues else 0
-        entry = _key(text, size, flags | AT_HEAD if self.reads_head and part.head else flags)
-        before, word = work.out.size, work.word
-        stored: Flag = False
-        slot = table.find(cython.address(entry), text, size)
-        if not slot:
-            stored = self.compute(work, table, cython.address(part), cython.address(entry))
-        elif slot.value_high >> 56 <= INLINE_IDS:
-            out = room(cython.address(work.out), INLINE_IDS * cython.sizeof(u32))
-            store64(out, slot.value_low)
-            store64(out + 8, slot.value_high & IDS_MASK)
-            work.out.size += (slot.value_high >> 56) * cython.sizeof(u32)
-        else:
-            append(cython.address(work.out), table.spilled(slot), slot.value_low >> 32)
-            work.word = cython.cast(u32, slot.value_high)
-        if work.aligned:
-            _place(work, before, piece.origins + start, word)
-        return stored
+    def compute(
+        self, work: WorkPtr, table: MemoTable, piece: PiecePtr, block: BlockPtr, strays: Size
+    ) -> Status:
+        """Gives each stray a slot: one further on in the table, or a new one with freshly computed tokens."""
+        scratch = cython.address(work.scratch[self.depth])
+        word, enough, defers, queued = work.word, work.enough, work.defers, work.words.size
+        # The later stages write to the side, and a memo among them must not stop early.
+        scratch.text.size = block.miss_count = 0
+        room(cython.address(scratch.text), 0)
+        work.out, scratch.text = scratch.text, work.out
+        work.enough, work.defers = ENDLESS, not work.aligned
+        index: Size
+        for index in range(strays):
+            self.find_or_add(work, table, piece, block, block.strays[index])
+        if work.words.size > queued:
+            self.model.catch_up(work, queued)
+            self.redeem_all(work, block)
+        work.out, scratch.text = scratch.text, work.out
+        work.word, work.enough, work.defers, work.words.size = word, enough, defers, queued
+        if block.miss_count:
+            _store(table, block, scratch.text.data, work.aligned)
 
     @cython.cfunc
     @cython.inline
     @cython.nogil
     @cython.exceptval(-1)
-    def compute(self, work: WorkPtr, table: MemoTable, part: PiecePtr, entry: SlotPtr) -> Flag:
-        before, spellings, enough = work.out.size, work.spellings.size, work.enough
+    def find_or_add(
+        self, work: WorkPtr, table: MemoTable, piece: PiecePtr, block: BlockPtr, index: Size
+    ) -> Status:
+        start, probe, miss = block.bounds[index], block.probes + index, block.misses + block.miss_count
+        text, size = piece.data + start, block.bounds[index + 1] - start
+        probe.slot = cython.address(UNSTORED)
+        if size > LONGEST_KEY:
+            return 0
+        miss.entry = Slot(probe.key_low, probe.key_high, 0, 0)
+        if size > SHORT_KEY:
+            miss.entry = Slot(_digest(text, size), probe.key_high & (STARTS | AT_HEAD) | HASHED | size, 0, 0)
+        if slot := table.find(cython.address(miss.entry), text, size):
+            probe.slot = slot
+            return 0
+        # A new word often comes again within its block. The index may be stale, so the key decides.
+        earlier = block.miss_by_hash + ((miss.entry.key_low ^ miss.entry.key_high) * MIX >> 56)
+        if earlier[0] < block.miss_count and _same_key(block.misses + earlier[0], miss, text, size):
+            probe.slot = cython.address(block.misses[earlier[0]].entry)
+            return 0
+        part = _part(piece, start, size)
         if work.aligned:
             part.origins = OWN_BYTES
-        # A later memo must not stop early in what this one will store.
-        work.word, work.enough = 0, ENDLESS
-        self.next.run(work, part)
-        work.enough = enough
+        before, spellings, work.word = work.out.size, work.spellings.size, 0
+        self.next.run(work, cython.address(part))
         if work.spellings.size != spellings:
-            return False
-        value, size = room(cython.address(work.out), 0) - work.out.size + before, work.out.size - before
-        if work.aligned or size // cython.sizeof(u32) > INLINE_IDS or part.size > SHORT_KEY:
-            entry.value_high = work.word
-            return table.spill(entry, part.data, part.size, value, size) and table.insert(entry)
-        entry.value_low = load64(value)
-        entry.value_high = load64(value + 8) & IDS_MASK | cython.cast(u64, size // cython.sizeof(u32)) << 56
-        return table.insert(entry)
+            work.out.size, work.spellings.size = before, spellings
+            return 0
+        miss.text, miss.size, miss.end = text, size, work.out.size
+        miss.entry.value_high = cython.cast(u64, work.word) << 32
+        probe.slot, earlier[0] = cython.address(miss.entry), block.miss_count
+        block.miss_count += 1
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(-1)
+    def redeem_all(self, work: WorkPtr, block: BlockPtr) -> Status:
+        """Writes the misses' output again, with ids in place of tickets."""
+        tickets = cython.address(work.scratch[self.depth].origins)
+        tickets[0], work.out = work.out, tickets[0]
+        work.out.size = 0
+        room(cython.address(work.out), 0)
+        id = cython.cast(U32Ptr, tickets.data)
+        index: Size
+        for index in range(block.miss_count):
+            while id < cython.cast(U32Ptr, tickets.data + block.misses[index].end):
+                if id[0] & TICKET:
+                    self.model.redeem(work, id[0])
+                else:
+                    emit(work, cython.NULL, id[0], 0, 0)
+                id += 1
+            block.misses[index].end = work.out.size
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(-1)
+    def output(self, work: WorkPtr, piece: PiecePtr, block: BlockPtr) -> Status:
+        count = block.count
+        out = room(cython.address(work.out), count * INLINE_IDS * cython.sizeof(u32))
+        index: Size
+        for index in range(count):
+            slot = block.probes[index].slot
+            value_high = slot.value_high
+            if value_high >> 56 <= INLINE_IDS:
+                store64(out, slot.value_low)
+                store64(out + 8, value_high & IDS_MASK)
+                out += (value_high >> 56) * cython.sizeof(u32)
+                continue
+            work.out.size = out - work.out.data
+            self.output_spilled(work, piece, slot, block.bounds[index], block.bounds[index + 1])
+            out = room(cython.address(work.out), count * INLINE_IDS * cython.sizeof(u32))
+        work.out.size = out - work.out.data
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1)
+    def output_spilled(self, work: WorkPtr, piece: PiecePtr, slot: SlotPtr, start: Size, end: Size) -> Status:
+        work.word -= self.one_word and start > 0
+        if slot == cython.address(UNSTORED):
+            part = _part(piece, start, end - start)
+            part.origins = piece.origins + start if work.aligned else cython.NULL
+            defers, work.defers = work.defers, False
+            self.next.run(work, cython.address(part))
+            work.defers = defers
+            return 0
+        before = work.out.size
+        append(
+            cython.address(work.out), cython.cast(BytePtr, slot.value_low), cython.cast(u32, slot.value_high)
+        )
+        if work.aligned:
+            _place(work, before, piece.origins + start)
+            work.word += slot.value_high >> 32 & 0xFFFFFF
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _place(work: WorkPtr, before: Size, origins: SpanPtr, word: u32) -> cython.void:
+def _part(piece: PiecePtr, start: Size, size: Size) -> Piece:
+    head: Size = 0 if start else min(piece.head, size)
+    return Piece(piece.data + start, size, cython.NULL, head, piece.continues or start > 0, piece.ascii)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _same_key(twin: MissPtr, miss: MissPtr, text: BytePtr, size: Size) -> Flag:
+    if twin.entry.key_low != miss.entry.key_low or twin.entry.key_high != miss.entry.key_high:
+        return False
+    return size <= SHORT_KEY or memcmp(twin.text, text, size) == 0
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def _store(table: MemoTable, block: BlockPtr, values: BytePtr, aligned: Flag) -> Status:
+    """Completes the misses' own slots, and copies them into the table."""
+    stored: Size = 0
+    start: Size = 0
+    index: Size
+    for index in range(block.miss_count):
+        miss = block.misses + index
+        entry, value, size = cython.address(miss.entry), values + start, miss.end - start
+        count: u64 = size // cython.sizeof(u32)
+        if aligned or count > INLINE_IDS or miss.size > SHORT_KEY:
+            entry.value_low = cython.cast(cython.size_t, value)
+            entry.value_high |= cython.cast(u64, SPILLED) << 56 | size
+            stored += table.spill(entry, miss.text, miss.size) and table.insert(entry)
+        else:
+            entry.value_low, entry.value_high = load64(value), load64(value + 8) & IDS_MASK | count << 56
+            stored += table.insert(entry)
+        start = miss.end
+    atomic_add(cython.address(table.count), stored)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _place(work: WorkPtr, before: Size, origins: SpanPtr) -> cython.void:
     """Moves the newest tokens from their piece's own bytes and words to those of the text."""
     token = cython.cast(TokenPtr, work.out.data + before)
     while token < cython.cast(TokenPtr, work.out.data + work.out.size):
-        token[0] = Token(token.id, origins[token.start].start, origins[token.end - 1].end, word + token.word)
+        token[0] = Token(
+            token.id, origins[token.start].start, origins[token.end - 1].end, work.word + token.word
+        )
         token += 1
-    work.word += word

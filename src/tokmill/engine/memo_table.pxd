@@ -16,8 +16,7 @@ cdef class MemoTable:
     cdef u64 count
     cdef Flag is_full(self) noexcept nogil
     cdef SlotPtr find(self, SlotPtr key, BytePtr text, Size size) noexcept nogil
-    cdef BytePtr spilled(self, SlotPtr slot) noexcept nogil
-    cdef Flag spill(self, SlotPtr entry, BytePtr text, Size size, BytePtr value, Size value_size) noexcept nogil
+    cdef Flag spill(self, SlotPtr entry, BytePtr text, Size size) noexcept nogil
     cdef Flag insert(self, SlotPtr entry) noexcept nogil
     cdef MemoTable successor(self, Size most_slots)
 

@@ -3,7 +3,9 @@
 
 A key of up to 15 bytes lies in its slot, under a top byte that holds its length and flags. A longer one is
 hashed, and its text lies in the arena. A value is up to four ids with their number in the top byte, or else
-SPILLED and a place in the arena. An entry is published by its `key_high`, and never changes after that.
+an address in the arena, and in `value_high` SPILLED, a number of words and a size in bytes.
+
+An entry is published by its `key_high`, and never changes after that.
 A full table is not changed either, but replaced.
 """
 
@@ -20,7 +22,7 @@ from cython.cimports.tokmill.engine.intrinsics import (
     prefer_huge_pages,
 )
 from cython.cimports.tokmill.engine.layout import BytePtr, Flag, Size, Slot, SlotPtr, U64Ptr, u32, u64
-from cython.cimports.tokmill.engine.memo_table import SHORT_KEY, SPILLED, home
+from cython.cimports.tokmill.engine.memo_table import SHORT_KEY, home
 
 PROBES = cython.declare(Size, 16)
 # The `key_high` of a slot that is being written.
@@ -65,7 +67,13 @@ class MemoTable:
             if key_high == 0:
                 break
             if key_high == key.key_high and slot.key_low == key.key_low:
-                if size <= SHORT_KEY or memcmp(self.spilled(slot) + (slot.value_low >> 32), text, size) == 0:
+                if (
+                    size <= SHORT_KEY
+                    or memcmp(
+                        cython.cast(BytePtr, slot.value_low) + cython.cast(u32, slot.value_high), text, size
+                    )
+                    == 0
+                ):
                     return slot
                 break
             slot += 1
@@ -74,24 +82,18 @@ class MemoTable:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def spilled(self, slot: SlotPtr) -> BytePtr:
-        """The value in the arena. Its size is the high half of `value_low`."""
-        return self.arena.buffer.data + cython.cast(u32, slot.value_low)
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def spill(self, entry: SlotPtr, text: BytePtr, size: Size, value: BytePtr, value_size: Size) -> Flag:
-        """Stores a value, and a long key, in the arena if there is room."""
+    def spill(self, entry: SlotPtr, text: BytePtr, size: Size) -> Flag:
+        """Moves an entry's value, and a long key's text, to the arena if there is room."""
+        value_size = cython.cast(u32, entry.value_high)
         needed: u64 = value_size + (0 if size <= SHORT_KEY else (size + 3) & ~3)
-        place = ARENA_START + atomic_add(cython.cast(U64Ptr, self.arena.buffer.data), needed)
-        if place + needed > ARENA_SIZE:
+        used = ARENA_START + atomic_add(cython.cast(U64Ptr, self.arena.buffer.data), needed)
+        if used + needed > ARENA_SIZE:
             return False
-        memcpy(self.arena.buffer.data + place, value, value_size)
+        place = self.arena.buffer.data + used
+        memcpy(place, cython.cast(BytePtr, entry.value_low), value_size)
         if size > SHORT_KEY:
-            memcpy(self.arena.buffer.data + place + value_size, text, size)
-        entry.value_low = place | cython.cast(u64, value_size) << 32
-        entry.value_high |= cython.cast(u64, SPILLED) << 56
+            memcpy(place + value_size, text, size)
+        entry.value_low = cython.cast(cython.size_t, place)
         return True
 
     @cython.cfunc

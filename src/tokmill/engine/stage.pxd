@@ -5,6 +5,8 @@ cdef class Stage:
     cdef public Size depth
     cdef Status run(self, WorkPtr work, PiecePtr piece) except? -1 nogil
     cdef Status forward(self, WorkPtr work, PiecePtr piece, Size start, Size end) except? -1 nogil
+    cdef Status catch_up(self, WorkPtr work, Size first) except? -1 nogil
+    cdef Status redeem(self, WorkPtr work, u32 ticket) except? -1 nogil
 
 cdef class Rewriter(Stage):
     cdef Status begin(self, WorkPtr work, PiecePtr piece) except? -1 nogil

@@ -63,6 +63,20 @@ class Stage:
         part.ascii = piece.ascii
         self.next.run(work, cython.address(part))
 
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1)
+    def catch_up(self, work: WorkPtr, first: Size) -> Status:
+        """A model that gives out tickets finishes those in `work.words` from byte `first` on."""
+        raise NotImplementedError
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1)
+    def redeem(self, work: WorkPtr, ticket: u32) -> Status:
+        """Then it outputs the ids that a ticket stands for."""
+        raise NotImplementedError
+
     def hand_to(self, later: Stage) -> None:
         self.next, self.depth = later, later.depth + 1
 

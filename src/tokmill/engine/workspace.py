@@ -71,8 +71,8 @@ class Workspace:
 @cython.cfunc
 def borrow(aligned: Flag) -> Workspace:
     space: Workspace = _idle.pop() if _idle else Workspace()
-    space.work.out.size = space.work.spellings.size = 0
-    space.work.aligned, space.work.enough = aligned, ENDLESS
+    space.work.out.size = space.work.spellings.size = space.work.words.size = 0
+    space.work.aligned, space.work.enough, space.work.defers = aligned, ENDLESS, False
     return space
 
 

@@ -1,65 +1,39 @@
 # cython: infer_types=True
-"""Byte-pair encoding: merge the best-ranked pair, the leftmost among equals, until none is left."""
+"""Byte-pair encoding: spells a word as symbols, which merging.py then merges."""
 
 from collections.abc import Set
 
 import cython
-from cython.cimports.tokmill.engine.buffer import append, room
 from cython.cimports.tokmill.engine.intrinsics import char_size
 from cython.cimports.tokmill.engine.layout import (
+    TICKET,
     BytePtr,
     Flag,
     PiecePtr,
     Size,
     Status,
-    U64Ptr,
     WorkPtr,
     u32,
-    u64,
 )
 from cython.cimports.tokmill.engine.models.base import Model
-from cython.cimports.tokmill.engine.models.bpe import Offers, OffersPtr, Symbol, SymbolPtr
-from cython.cimports.tokmill.engine.models.merge_table import MergeTable, merge_number
-from cython.cimports.tokmill.engine.stage import Stage, emit, next_random
+from cython.cimports.tokmill.engine.models.merge_table import MergeTable
+from cython.cimports.tokmill.engine.models.merging import (
+    Symbol,
+    SymbolPtr,
+    Word,
+    WordPtr,
+    close_word,
+    merge_with_dropout,
+    merge_words,
+    open_word,
+)
+from cython.cimports.tokmill.engine.stage import Stage, emit
 from cython.cimports.tokmill.engine.trie import ROOT, Keys, Trie
 
 from tokmill.engine.byte_alphabet import ALPHABET
 from tokmill.engine.joins import Joins
 from tokmill.engine.models.base import BYTE_TOKENS
 from tokmill.spec import models as spec
-
-NO_OFFER = cython.declare(u64, 0xFFFFFFFF00000000)
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _least_of_four(offers: U64Ptr) -> u64:
-    return min(min(offers[0], offers[1]), min(offers[2], offers[3]))
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _least(offers: U64Ptr) -> u64:
-    low = min(_least_of_four(offers), _least_of_four(offers + 4))
-    return min(low, min(_least_of_four(offers + 8), _least_of_four(offers + 12)))
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _settle(offers: OffersPtr, first: Size, last: Size) -> cython.void:
-    """Carries changes in the blocks of two symbols up to the top."""
-    level: Size
-    for level in range(offers.top):
-        first, last = first >> 4, last >> 4
-        offers.levels[level + 1][first] = _least(offers.levels[level] + 16 * first)
-        if last != first:
-            offers.levels[level + 1][last] = _least(offers.levels[level] + 16 * last)
 
 
 @cython.final
@@ -122,13 +96,6 @@ class BPE(Model):
     @cython.nogil
     @cython.exceptval(-1)
     def run(self, work: WorkPtr, piece: PiecePtr) -> Status:
-        # One symbol for each byte, the affixes of byte fallback, and two that frame the word.
-        most: Size = (
-            piece.size * (1 + (self.affix_sizes[0] if self.byte_fallback else 0)) + self.affix_sizes[1] + 2
-        )
-        symbols = cython.cast(
-            SymbolPtr, room(cython.address(work.scratch[0].extra), most * cython.sizeof(Symbol))
-        )
         done: Size = 0
         position: Size = 0
         atom = cython.declare(u32)
@@ -137,30 +104,61 @@ class BPE(Model):
                 ROOT, piece.data + position, piece.size - position, cython.address(atom)
             )
             if length:
-                self.encode(work, piece, symbols, done, position)
+                self.encode(work, piece, done, position)
                 done = position + length
                 emit(work, piece, atom, position, done)
             position += length or 1
-        self.encode(work, piece, symbols, done, piece.size)
+        self.encode(work, piece, done, piece.size)
         work.word += 1
 
     @cython.cfunc
-    @cython.inline
     @cython.nogil
     @cython.exceptval(-1)
-    def encode(self, work: WorkPtr, piece: PiecePtr, symbols: SymbolPtr, start: Size, end: Size) -> Status:
+    def encode(self, work: WorkPtr, piece: PiecePtr, start: Size, end: Size) -> Status:
+        # Byte fallback spells a character's affixes too.
+        most: Size = (end - start) * (
+            1 + (self.affix_sizes[0] if self.byte_fallback else 0)
+        ) + self.affix_sizes[1]
+        symbols = open_word(work, most)
         count: Size = 0
         if self.byte_level:
             while start < end:
-                value = self.byte_values[piece.data[start]]
-                symbols[count + 1] = Symbol(value - 1, 0, 0, 0, start, start + 1)
+                value, symbol = self.byte_values[piece.data[start]], symbols + count + 1
+                symbol.id, symbol.start, symbol.end = value - 1, start, start + 1
                 count += value != 0
                 start += 1
         else:
             count = self.spell(piece, symbols + 1, start, end)
-        self.merge(work, symbols, count)
+        number = close_word(work, self.table, count)
+        if work.defers:
+            return emit(work, piece, TICKET | number, 0, 0)
+        if self.is_random:
+            merge_with_dropout(work, self.table, number, self.dropout)
+        else:
+            merge_words(work, self.table, number)
+        self.emit_word(work, piece, number)
+        work.words.size -= cython.sizeof(Word)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1)
+    def catch_up(self, work: WorkPtr, first: Size) -> Status:
+        merge_words(work, self.table, first // cython.sizeof(Word))
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1)
+    def redeem(self, work: WorkPtr, ticket: u32) -> Status:
+        self.emit_word(work, cython.NULL, ticket - TICKET)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1)
+    def emit_word(self, work: WorkPtr, piece: PiecePtr, number: Size) -> Status:
+        word = cython.cast(WordPtr, work.words.data) + number
+        symbols = cython.cast(SymbolPtr, work.scratch[0].extra.data + word.symbols)
         index: Size = 1
-        while index <= count:
+        while index <= word.count:
             emit(work, piece, symbols[index].id, symbols[index].start, symbols[index].end)
             index = symbols[index].next
 
@@ -218,76 +216,6 @@ class BPE(Model):
                 return 0
             symbols[index] = Symbol(self.byte_values[byte] - 1, 0, 0, 0, start, end)
         return count
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def offer(self, symbols: SymbolPtr, index: Size, following: Size, count: Size) -> u64:
-        number = merge_number(cython.address(self.table.pairs), symbols[index].id, symbols[following].id)
-        merge = self.table.merges[number & -cython.cast(u32, (index > 0) & (following <= count))]
-        symbols[index].result = merge.result
-        return cython.cast(u64, merge.rank) << 32 | index
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(-1)
-    def merge(self, work: WorkPtr, symbols: SymbolPtr, count: Size) -> Status:
-        """Merges the symbols from 1 to `count`. The two beside them frame the word, and never merge."""
-        offers = cython.declare(Offers)
-        space = room(cython.address(work.scratch[0].text), (count + count // 8 + 256) * cython.sizeof(u64))
-        leaves = offers.levels[0] = cython.cast(U64Ptr, space)
-        symbols[0].id = symbols[count + 1].id = 0
-        index: Size
-        leaves[0] = NO_OFFER
-        for index in range(1, count + 1):
-            symbols[index].previous, symbols[index].next = index - 1, index + 1
-            leaves[index] = self.offer(symbols, index, index + 1, count)
-        offers.top, width = 0, count + 1
-        while True:
-            level = offers.levels[offers.top]
-            for index in range(16):
-                level[width + index] = NO_OFFER
-            if width <= 16:
-                break
-            offers.top += 1
-            offers.levels[offers.top], width = level + width + 16, (width + 15) >> 4
-            for index in range(width):
-                offers.levels[offers.top][index] = _least(level + 16 * index)
-        while True:
-            best = self.after_dropout(work, cython.address(offers)) if self.is_random else _least(level)
-            if best >= NO_OFFER:
-                return 0
-            index = cython.cast(u32, best)
-            symbol = symbols + index
-            absorbed, previous = symbol.next, symbol.previous
-            following = symbols[absorbed].next
-            symbol.id, symbol.end, symbol.next = symbol.result, symbols[absorbed].end, following
-            symbols[following].previous = index
-            leaves[absorbed] = NO_OFFER
-            leaves[index] = self.offer(symbols, index, following, count)
-            leaves[previous] = self.offer(symbols, previous, index, count)
-            if offers.top:
-                _settle(cython.address(offers), previous, absorbed)
-                if previous >> 4 != index >> 4 != absorbed >> 4:
-                    _settle(cython.address(offers), index, index)
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(0, check=True)
-    def after_dropout(self, work: WorkPtr, offers: OffersPtr) -> u64:
-        """The best offer that is not dropped. Dropped ones return for the next round."""
-        dropped = cython.address(work.scratch[0].origins)
-        dropped.size = 0
-        while (best := _least(offers.levels[offers.top])) < NO_OFFER and next_random(work) < self.dropout:
-            append(dropped, cython.cast(BytePtr, cython.address(best)), cython.sizeof(u64))
-            offers.levels[0][cython.cast(u32, best)] = NO_OFFER
-            _settle(offers, cython.cast(u32, best), cython.cast(u32, best))
-        for offer in cython.cast(U64Ptr, dropped.data)[: dropped.size // cython.sizeof(u64)]:
-            offers.levels[0][cython.cast(u32, offer)] = offer
-            _settle(offers, cython.cast(u32, offer), cython.cast(u32, offer))
-        return best
 
 
 @cython.final

@@ -1,8 +1,11 @@
 from tokmill.engine.buffer cimport Memory
 from tokmill.engine.layout cimport Flag, Size, Status, U32Ptr, U64Ptr, u32, u64
 
+cdef enum:
+    NO_RANK = (1 << 22) - 1
+
 ctypedef struct Merge:
-    u32 rank
+    float rank
     u32 result
 ctypedef Merge* MergePtr
 
@@ -19,6 +22,8 @@ cdef class MergeTable:
     cdef Memory slot_memory
     cdef Memory merge_memory
     cdef Pairs pairs
+    # An id that is in no merge.
+    cdef u32 stranger
     # By number. Number 0 stands for no merge, and has the worst rank.
     cdef MergePtr merges
     cdef Flag insert(self, u64 entry) except? -1

@@ -6,12 +6,11 @@ from collections.abc import Set
 import cython
 from cython.cimports.tokmill.engine.buffer import Memory
 from cython.cimports.tokmill.engine.layout import Flag, Size, U64Ptr, u32, u64
-from cython.cimports.tokmill.engine.models.merge_table import Merge, MergePtr
+from cython.cimports.tokmill.engine.models.merge_table import NO_RANK, Merge, MergePtr
 
 from tokmill.errors import LoadError
 from tokmill.spec import models as spec
 
-WORST_RANK = cython.declare(u32, 0xFFFFFFFF)
 MIX = cython.declare(u64, 0x9E3779B97F4A7C15)
 SECOND_MIX = cython.declare(u64, 0xC2B2AE3D27D4EB4F)
 
@@ -30,15 +29,16 @@ class MergeTable:
         vocab: dict = model.vocab
         count: Size = len(model.merges)
         ranks: tuple = model.ranks
-        if ranks and (len(ranks) != count or min(ranks) < 0 or max(ranks) >= WORST_RANK):
+        if ranks and (len(ranks) != count or min(ranks) < 0 or max(ranks) >= NO_RANK):
             raise LoadError("the ranks do not fit the merges")
-        self.pairs.id_bits = max(vocab.values(), default=0).bit_length()
+        self.stranger = max(vocab.values(), default=0) + 1
+        self.pairs.id_bits = int(self.stranger).bit_length()
         self.pairs.number_bits = max(len(model.merges).bit_length(), 1)
-        if 2 * self.pairs.id_bits + self.pairs.number_bits > 64:
+        if 2 * self.pairs.id_bits + self.pairs.number_bits > 64 or count >= NO_RANK:
             raise LoadError("a BPE model may have ids up to 2 million and 4 million merges")
         self.merge_memory = Memory((count + 1) * cython.sizeof(Merge))
         self.merges = cython.cast(MergePtr, self.merge_memory.buffer.data)
-        self.merges[0].rank = WORST_RANK
+        self.merges[0].rank = NO_RANK
         listed: Memory = Memory(count * cython.sizeof(u64))
         entries = cython.cast(U64Ptr, listed.buffer.data)
         prefix_length: Size = len(model.continuing_subword_prefix or "")

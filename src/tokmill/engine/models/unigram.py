@@ -28,6 +28,7 @@ BYTE_OF_TOKEN = cython.declare(dict, {token: byte for byte, token in enumerate(B
 @cython.inline
 @cython.nogil
 def _empty_lattice(work: WorkPtr, size: Size) -> StepPtr:
+    work.scratch[0].extra.size = 0
     steps = cython.cast(
         StepPtr, room(cython.address(work.scratch[0].extra), (size + 1) * cython.sizeof(Step))
     )
