@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from tokmill.calls import Shortcut
 from tokmill.engine.encoded import Encoded
 from tokmill.engine.engine import Engine
 from tokmill.engine.rows import Rows
@@ -26,6 +27,7 @@ class Plan:
         absorbs = isinstance(engine.pipeline.model, Bytes)
         self.single = Template(post_processors, False, choices.add_special, absorbs)
         self.pair = Template(post_processors, True, choices.add_special, absorbs)
+        self.shortcut = Shortcut(self)
 
     def run(self, text: Any, text_pair: Any, seed: int) -> BatchEncoding:
         choices = self.choices
@@ -48,10 +50,10 @@ class Plan:
         if choices.tensors and len(result) > len(choices.columns):
             result.convert_to_tensors(choices.tensors)
         if rows.longest > choices.safe_length:
-            self._warn_of_length(rows.longest)
+            self.warn_of_length(rows.longest)
         return result
 
-    def _warn_of_length(self, length: int) -> None:
+    def warn_of_length(self, length: int) -> None:
         if not self.has_warned:
             import logging
 

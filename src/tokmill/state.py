@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from msgspec.structs import asdict, replace
 
+from tokmill.calls import Calls
 from tokmill.engine.engine import Engine
 from tokmill.formats import languages
 from tokmill.formats.families import family_of
@@ -43,7 +44,7 @@ MOST_PLANS = 64
 SEED_MIX = 0x9E3779B97F4A7C15
 
 
-class State(Tokens):
+class State(Calls, Tokens):
     """The config's other keys, and the model's own tokens such as `image_token`, are attributes too."""
 
     name_or_path: str
@@ -58,7 +59,6 @@ class State(Tokens):
     # Hides the config's key: given a template, transformers' pipelines would call `parse_response`.
     response_template = None
     _loaded: Settings
-    _plans: dict[Any, Plan]
     _sampling_seed: int | None
 
     def __init__(self, pipeline: Pipeline, settings: Settings | None = None) -> None:
@@ -72,10 +72,10 @@ class State(Tokens):
             _extra=settings.extra_special_tokens,
             _engine=engine,
             _loaded=settings,
-            _plans={},
             _sampling_seed=None,
             _draws=count(),
         )
+        self._forget_plans(self.model_input_names)
 
     @property
     def settings(self) -> Settings:
@@ -134,7 +134,7 @@ class State(Tokens):
             self._name_by_id(name.removesuffix("_id"), value)
         else:
             super().__setattr__(name, value)
-        vars(self)["_plans"] = {}
+        self._forget_plans(self.model_input_names)
 
     def _reframe(self, keys: Mapping[str, Any]) -> None:
         """Sets keys of TEMPLATE_KEYS, or changes nothing if one is refused."""
@@ -167,7 +167,7 @@ class State(Tokens):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._adopt(state["engine"], Settings(**state["settings"]))
-        vars(self).update(state["attributes"], model_input_names=list(self.model_input_names))
+        vars(self).update(state["attributes"], model_input_names=self.model_input_names)
 
     def __repr__(self) -> str:
         shown = ("name_or_path", "vocab_size", "model_max_length", "padding_side", "truncation_side")

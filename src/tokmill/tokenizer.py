@@ -9,22 +9,19 @@ from typing import TYPE_CHECKING, Any, Self, Unpack, overload
 from msgspec.structs import replace
 
 from tokmill import bulk, formats
+from tokmill.calls import Text
 from tokmill.engine.decoding.edits import CLEAN_UP
 from tokmill.engine.engine import Engine
 from tokmill.errors import LoadError
 from tokmill.formats.templates import layouts
 from tokmill.lookups import mask_of, plain_ids
 from tokmill.options import (
-    CALL_ORDER,
-    ENCODE_ORDER,
     Options,
-    by_name,
     padding_for,
     refuse_unknown,
     tensor_kind,
 )
 from tokmill.padding import pad
-from tokmill.plan import Plan
 from tokmill.result import BatchEncoding
 from tokmill.samples import gather
 from tokmill.spec.models import BPE, Bytes, Unigram
@@ -35,7 +32,6 @@ if TYPE_CHECKING:
     from tokmill.chunking import Chunk
     from tokmill.engine.decoding.stream import Stream
 
-Text = str | Sequence[str] | Sequence[Sequence[str]] | Sequence[Sequence[Sequence[str]]]
 # transformers takes these keywords of `decode`, and its fast tokenizers ignore them.
 IGNORED_BY_DECODE = ("spaces_between_special_tokens", "use_source_tokenizer")
 # And these of `tokenize`.
@@ -63,45 +59,6 @@ class Tokenizer(State):
         except LoadError as error:
             raise LoadError(f"{tokenizer.settings.source or tokenizer.name_or_path}: {error}") from None
         return tokenizer
-
-    def __call__(
-        self,
-        text: Text | None = None,
-        text_pair: Text | None = None,
-        text_target: Text | None = None,
-        text_pair_target: Text | None = None,
-        *ordered: Any,
-        **options: Unpack[Options],
-    ) -> BatchEncoding:
-        """Encodes a text, a pair or a batch. The ids of `text_target` become the column "labels"."""
-        if ordered:
-            options = by_name(ordered, CALL_ORDER, options)
-        if text is None and text_target is None:
-            raise ValueError("give either text or text_target")
-        if text is None:
-            return self._run(self._plan(options, target=True), text_target, text_pair_target)
-        result = self._run(self._plan(options), text, text_pair)
-        if text_target is not None:
-            targets = self._run(self._plan(options, target=True), text_target, text_pair_target)
-            result["labels"] = targets["input_ids"]
-        return result
-
-    def encode(
-        self,
-        text: Text,
-        text_pair: Text | None = None,
-        add_special_tokens: bool = True,
-        *ordered: Any,
-        **options: Any,
-    ) -> Any:
-        """The "input_ids" of the call."""
-        if ordered:
-            options = by_name(ordered, ENCODE_ORDER, options)
-        options["add_special_tokens"] = add_special_tokens
-        return self._run(self._plan(options), text, text_pair)["input_ids"]
-
-    def _run(self, plan: Plan, text: Any, text_pair: Any) -> BatchEncoding:
-        return plan.run(text, text_pair, self._seed())
 
     def encode_plus(
         self, text: Text, text_pair: Text | None = None, *ordered: Any, **options: Unpack[Options]

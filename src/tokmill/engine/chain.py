@@ -44,32 +44,33 @@ class Chain:
     encoded in parts that are divided just before such spaces.
     """
 
-    def __init__(self, pipeline: Pipeline, model: Stage, split_special: bool, memoized: bool) -> None:
+    def __init__(
+        self,
+        pipeline: Pipeline,
+        model: Stage,
+        split_special: bool,
+        memoized: bool,
+        tails: dict[str | None, list[Stage]],
+    ) -> None:
         rewriters = [stage for step in pipeline.normalizers for stage in normalizers.stages_for(step)]
-        splitters = [stage for step in pipeline.pre_tokenizers for stage in pre_tokenizers.stages_for(step)]
-        if isinstance(model, BPE) and reads_bytes(pipeline):
-            splitters.pop()
         raw: list[tuple[int, AddedToken, str]] = []
         normalized: list[tuple[int, AddedToken, str]] = []
         for id, token in pipeline.added_tokens.items():
             if spelling := rewrite(rewriters, token.content) if token.normalized else token.content:
                 (normalized if token.normalized else raw).append((id, token, spelling))
-        if not normalized and (marker := _space_marker(pipeline.normalizers[-1:])):
-            # The same rewriting, but behind the memo.
+        marker = None if normalized else _space_marker(pipeline.normalizers[-1:])
+        if marker:
+            # The tail does the same rewriting, but behind the memo.
             rewriters.pop()
-            splitters.insert(0, MarkSpaces(marker, "never"))
         space = _space_at_seams(rewriters)
-        if isinstance(model, BPE) and model.ignore_merges:
-            splitters.append(WholeWords(model))
-        if memoized and not isinstance(model, Bytes) and not getattr(model, "is_random", False):
-            splitters = _with_memos(splitters, getattr(model, "joins", None))
-
+        if marker not in tails:
+            tails[marker] = _tail(pipeline, model, marker, memoized)
+        tail = tails[marker]
         self.stages: list[Stage] = [
             *([AddedTokens(raw, split_special)] if raw else []),
             *rewriters,
             *([AddedTokens(normalized, split_special)] if normalized else []),
-            *splitters,
-            model,
+            *tail,
         ]
         if len(self.stages) > STAGE_LIMIT:
             raise LoadError(f"the pipeline has more than {STAGE_LIMIT} steps")
@@ -78,7 +79,7 @@ class Chain:
 
         self.seams = [False, False]
         if memoized and space and _spares_seams(raw, " ") and _spares_seams(normalized, space):
-            first = splitters[0] if splitters else model
+            first = tail[0]
             for aligned in False, True:
                 if isinstance(first, Memo):
                     self.seams[aligned] = all(
@@ -86,6 +87,19 @@ class Chain:
                     )
                 else:
                     self.seams[aligned] = isinstance(first, Bytes) and not aligned
+
+
+def _tail(pipeline: Pipeline, model: Stage, marker: str | None, memoized: bool) -> list[Stage]:
+    """The stages after the added tokens."""
+    stages: list[Stage] = [MarkSpaces(marker, "never")] if marker else []
+    stages += [stage for step in pipeline.pre_tokenizers for stage in pre_tokenizers.stages_for(step)]
+    if isinstance(model, BPE) and reads_bytes(pipeline):
+        stages.pop()
+    if isinstance(model, BPE) and model.ignore_merges:
+        stages.append(WholeWords(model))
+    if memoized and not isinstance(model, Bytes) and not getattr(model, "is_random", False):
+        stages = _with_memos(stages, getattr(model, "joins", None))
+    return [*stages, model]
 
 
 def _space_marker(steps: Sequence[normalizer_spec.Normalizer]) -> str | None:

@@ -32,27 +32,28 @@ class PackedTexts(NamedTuple):
 @cython.final
 @cython.cclass
 class Encoder:
-    """`model` is the last stage. Without `memoized` there are no cuts, seams or memo, and the same ids."""
+    """`model` is the last stage. Without `memoized` there are no cuts, seams or memo, and the same ids.
 
-    stage: Stage
-    seams: Flag[2]
-    stages = cython.declare(list, visibility="readonly")
+    Encoders that differ only in their added tokens can share `tails`, and so their memos.
+    """
 
     def __init__(
-        self, pipeline: Pipeline, model: Stage, split_special: bool = False, memoized: bool = True
+        self,
+        pipeline: Pipeline,
+        model: Stage,
+        split_special: bool = False,
+        memoized: bool = True,
+        tails: dict | None = None,
     ) -> None:
-        chain = Chain(pipeline, model, split_special, memoized)
-        self.stages, self.stage, self.seams = chain.stages, chain.stages[0], chain.seams
-
-    def encode(self, text: object, template: Template, seed: u64 = 0) -> list[int]:
-        """The ids of one text, inside a template for single texts."""
-        return self.encode_one(text, template, seed, False)
+        chain = Chain(pipeline, model, split_special, memoized, {} if tails is None else tails)
+        self.stage, self.seams = chain.stages[0], chain.seams
 
     def count(self, text: object, template: Template, seed: u64 = 0) -> int:
         return self.encode_one(text, template, seed, True)
 
     @cython.cfunc
     def encode_one(self, text: object, template: Template, seed: u64, only_counts: Flag) -> object:
+        """The ids of one text inside a template for single texts, or their number."""
         source = cython.declare(Source)
         open_source(cython.address(source), text)
         if source.length > SHORT_TEXT:

@@ -37,13 +37,16 @@ def restore(packed: bytes) -> "Engine":
 
 
 class Engine:
-    """Its parts are built on first use. It borrows the built models of an `earlier` engine where they fit."""
+    """Its parts are built on first use.
+
+    It shares the models and memos of an `earlier` engine, which may differ in added tokens and post-processors.
+    """
 
     def __init__(self, pipeline: Pipeline, earlier: "Engine | None" = None, memoized: bool = True) -> None:
         self.pipeline, self.memoized = pipeline, memoized
         self.vocabulary = Vocabulary(pipeline, _Normalizer(pipeline.normalizers))
-        same_model = earlier is not None and earlier.pipeline.model is pipeline.model
-        self._models: dict[frozenset[str], Stage] = earlier._models if earlier and same_model else {}
+        # By the tokens that it hides: a model, and the stages that lead to it.
+        self._models: dict[frozenset[str], tuple[Stage, dict]] = {} if earlier is None else earlier._models
         self._encoders: dict[bool, Encoder] = {}
 
     def __reduce__(self) -> tuple[Any, tuple[bytes]]:
@@ -71,12 +74,12 @@ class Engine:
         if split_special not in self._encoders:
             hidden = self._hidden(split_special)
             if hidden not in self._models:
-                self._models[hidden] = models.stage_for(
-                    self.pipeline.model, hidden, reads_bytes(self.pipeline)
+                self._models[hidden] = (
+                    models.stage_for(self.pipeline.model, hidden, reads_bytes(self.pipeline)),
+                    {},
                 )
-            self._encoders[split_special] = Encoder(
-                self.pipeline, self._models[hidden], split_special, self.memoized
-            )
+            model, tails = self._models[hidden]
+            self._encoders[split_special] = Encoder(self.pipeline, model, split_special, self.memoized, tails)
         return self._encoders[split_special]
 
     @cached_property

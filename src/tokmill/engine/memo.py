@@ -118,9 +118,9 @@ class Memo(Stage):
 
     def hand_to(self, later: Stage) -> None:
         super().hand_to(later)
+        while later.next is not None:
+            later = later.next
         self.model = later
-        while self.model.next is not None:
-            self.model = self.model.next
 
     def cuts_between(self, left: int, right: int, aligned: bool) -> bool:
         if aligned:

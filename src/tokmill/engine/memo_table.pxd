@@ -1,4 +1,3 @@
-from tokmill.engine.buffer cimport Memory
 from tokmill.engine.layout cimport BytePtr, Flag, Size, Slot, SlotPtr, Status, u32, u64
 
 cdef enum:
@@ -8,11 +7,12 @@ cdef enum:
     SPILLED = 0xFF
 
 cdef class MemoTable:
-    cdef Memory memory
+    cdef object pages
     cdef SlotPtr slots
     cdef u32 shift
     cdef readonly Size capacity
-    cdef Memory arena
+    cdef object arena_pages
+    cdef BytePtr arena
     cdef u64 count
     cdef Flag is_full(self) noexcept nogil
     cdef SlotPtr find(self, SlotPtr key, BytePtr text, Size size) noexcept nogil

@@ -11,9 +11,11 @@ A full table is not changed either, but replaced.
 
 from __future__ import annotations
 
+from mmap import ACCESS_COPY, mmap
+
 import cython
+from cython.cimports.cpython.buffer import PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
 from cython.cimports.libc.string import memcmp, memcpy
-from cython.cimports.tokmill.engine.buffer import Memory
 from cython.cimports.tokmill.engine.intrinsics import (
     atomic_add,
     atomic_load,
@@ -34,24 +36,35 @@ HUGE_PAGE = cython.declare(Size, 2 << 20)
 FIRST_CAPACITY = 1 << 12
 
 
+@cython.cfunc
+def _address(pages: object) -> BytePtr:
+    view = cython.declare(cython.Py_buffer)
+    PyObject_GetBuffer(pages, cython.address(view), PyBUF_WRITABLE)
+    address = cython.cast(BytePtr, view.buf)
+    PyBuffer_Release(cython.address(view))
+    return address
+
+
 @cython.final
 @cython.cclass
 class MemoTable:
-    def __init__(self, capacity: Size = FIRST_CAPACITY, arena: Memory = None) -> None:
+    def __init__(self, capacity: Size = FIRST_CAPACITY, arena: mmap | None = None) -> None:
         size: Size = (capacity + PROBES) * cython.sizeof(Slot)
         alignment: Size = HUGE_PAGE if size >= HUGE_PAGE else 64
-        self.memory, self.arena = Memory(size + alignment), Memory(ARENA_SIZE) if arena is None else arena
-        start = self.memory.buffer.data
+        # Mapped pages cost nothing until they are used, and go back to the system with their table.
+        self.pages = mmap(-1, size + alignment, access=ACCESS_COPY)
+        self.arena_pages = mmap(-1, ARENA_SIZE, access=ACCESS_COPY) if arena is None else arena
+        start, self.arena = _address(self.pages), _address(self.arena_pages)
         self.slots = cython.cast(SlotPtr, start + (-cython.cast(Size, start) & (alignment - 1)))
         if size >= HUGE_PAGE:
-            prefer_huge_pages(self.slots, size)
+            prefer_huge_pages(self.slots, capacity * cython.sizeof(Slot))
         self.capacity, self.shift = capacity, 65 - int(capacity).bit_length()
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
     def is_full(self) -> Flag:
-        used = atomic_load(cython.cast(U64Ptr, self.arena.buffer.data))
+        used = atomic_load(cython.cast(U64Ptr, self.arena))
         return (
             2 * atomic_load(cython.address(self.count)) > cython.cast(u64, self.capacity)
             or used >= ARENA_SIZE
@@ -86,10 +99,10 @@ class MemoTable:
         """Moves an entry's value, and a long key's text, to the arena if there is room."""
         value_size = cython.cast(u32, entry.value_high)
         needed: u64 = value_size + (0 if size <= SHORT_KEY else (size + 3) & ~3)
-        used = ARENA_START + atomic_add(cython.cast(U64Ptr, self.arena.buffer.data), needed)
+        used = ARENA_START + atomic_add(cython.cast(U64Ptr, self.arena), needed)
         if used + needed > ARENA_SIZE:
             return False
-        place = self.arena.buffer.data + used
+        place = self.arena + used
         memcpy(place, cython.cast(BytePtr, entry.value_low), value_size)
         if size > SHORT_KEY:
             memcpy(place + value_size, text, size)
@@ -118,9 +131,9 @@ class MemoTable:
     @cython.cfunc
     def successor(self, most_slots: Size) -> MemoTable:
         """A larger table with the same entries or, at the bound, an empty one."""
-        if self.capacity >= most_slots or cython.cast(U64Ptr, self.arena.buffer.data)[0] >= ARENA_SIZE:
+        if self.capacity >= most_slots or cython.cast(U64Ptr, self.arena)[0] >= ARENA_SIZE:
             return MemoTable(self.capacity)
-        larger: MemoTable = MemoTable(min(4 * self.capacity, most_slots), self.arena)
+        larger: MemoTable = MemoTable(min(4 * self.capacity, most_slots), self.arena_pages)
         index: Size
         with cython.nogil:
             for index in range(self.capacity + PROBES):

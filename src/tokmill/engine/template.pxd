@@ -18,5 +18,6 @@ cdef class Template:
     cdef readonly Size special_count
     cdef readonly tuple trims
     cdef readonly u32 largest_id
+    cdef readonly Flag has_types
     cdef Size first_text
     cdef Size absorbed_id
