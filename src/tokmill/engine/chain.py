@@ -10,8 +10,9 @@ from tokmill.engine.byte_alphabet import ALPHABET
 from tokmill.engine.cut_rules import CutRules, provable_from
 from tokmill.engine.joins import Joins
 from tokmill.engine.memo import Memo
-from tokmill.engine.models.bpe import BPE, WholeWords
+from tokmill.engine.models.bpe import BPE
 from tokmill.engine.models.bytes import Bytes
+from tokmill.engine.models.whole_words import WholeWords
 from tokmill.engine.pre_tokenizers.metaspace import MarkSpaces
 from tokmill.engine.pre_tokenizers.split import Split
 from tokmill.engine.stage import Stage
@@ -95,8 +96,8 @@ def _tail(pipeline: Pipeline, model: Stage, marker: str | None, memoized: bool) 
     stages += [stage for step in pipeline.pre_tokenizers for stage in pre_tokenizers.stages_for(step)]
     if isinstance(model, BPE) and reads_bytes(pipeline):
         stages.pop()
-    if isinstance(model, BPE) and model.ignore_merges:
-        stages.append(WholeWords(model))
+    if isinstance(model, BPE) and model.whole_words:
+        stages.append(WholeWords(model.whole_words))
     if memoized and not isinstance(model, Bytes) and not getattr(model, "is_random", False):
         stages = _with_memos(stages, getattr(model, "joins", None))
     return [*stages, model]
@@ -122,7 +123,7 @@ def _with_memos(stages: list[Stage], joins: Joins | None) -> list[Stage]:
 
 
 def _memo(stages: Sequence[Stage], joins: Joins | None, least_size: int) -> Memo:
-    rules = CutRules(stages)
+    rules = CutRules(stages, joins)
     cutter = rules.cutter(joins)
     one_word = not any(isinstance(stage, Split) for stage in stages)
     return Memo(

@@ -28,9 +28,10 @@ def _adds_prefix(stages: Sequence[Stage]) -> bool:
 
 
 class CutRules:
-    def __init__(self, stages: Sequence[Stage]) -> None:
+    def __init__(self, stages: Sequence[Stage], joins: Joins | None) -> None:
         self.stages = stages
         tables = [table for stage in stages for table in stage.char_tables() or ()]
+        tables += [] if joins is None else [joins.strangeness]
         landmarks = "".join(sorted(set(" ").union(*[stage.landmarks() for stage in stages])))
         self.classes, self.members = classify(tables, landmarks)
         self.space_image = SPACE

@@ -3,7 +3,7 @@
 
 from libc.string cimport memcpy
 
-from tokmill.engine.layout cimport BytePtr, NodePtr, Size, U64Ptr, u8, u32, u64
+from tokmill.engine.layout cimport BytePtr, NodePtr, PiecePtr, Size, U64Ptr, u8, u32, u64
 
 cdef extern from * nogil:
     """
@@ -52,6 +52,16 @@ cdef inline void store64(void* address, u64 value) noexcept nogil:
     memcpy(address, &value, 8)
 
 
+# A hash of at least one byte. It may read 7 past the end.
+cdef inline u64 digest(BytePtr text, Size size) noexcept nogil:
+    cdef u64 mixed = size
+    while size > 8:
+        mixed = (mixed ^ mixed >> 29 ^ load64(text)) * 0x9E3779B97F4A7C15ULL
+        text, size = text + 8, size - 8
+    mixed = (mixed ^ mixed >> 29 ^ load64(text) << (64 - 8 * size) >> (64 - 8 * size)) * 0x9E3779B97F4A7C15ULL
+    return (mixed ^ mixed >> 32) * 0xC2B2AE3D27D4EB4FULL
+
+
 cdef inline Size char_size(u8 lead) noexcept nogil:
     return 1 + (lead >= 0xC0) + (lead >= 0xE0) + (lead >= 0xF0)
 
@@ -70,6 +80,21 @@ cdef inline Size char_before(BytePtr data, Size position) noexcept nogil:
     position -= 1
     while data[position] & 0xC0 == 0x80:
         position -= 1
+    return position
+
+
+# Passes the characters that have one of the kinds in `mask` or, unless `wanted`, none of them.
+cdef inline Size skip_chars(PiecePtr piece, Size position, BytePtr kinds, u8 mask, bint wanted) noexcept nogil:
+    cdef BytePtr data = piece.data
+    while position < piece.size:
+        if data[position] < 0x80:
+            if (kinds[data[position]] & mask != 0) != wanted:
+                break
+            position += 1
+        elif (kinds[char_at(data + position)] & mask != 0) == wanted:
+            position += char_size(data[position])
+        else:
+            break
     return position
 
 

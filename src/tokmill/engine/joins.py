@@ -7,33 +7,9 @@ import cython
 from cython.cimports.tokmill.engine.buffer import Memory
 from cython.cimports.tokmill.engine.char_table import CharTable
 from cython.cimports.tokmill.engine.intrinsics import char_at, char_size
-from cython.cimports.tokmill.engine.layout import CODE_POINTS, BytePtr, Flag, Size, Status, u8, u32
+from cython.cimports.tokmill.engine.joins import PAIR_BITS, pair_bit
+from cython.cimports.tokmill.engine.layout import CODE_POINTS, BytePtr, Flag, Size, Status, u8
 from cython.cimports.tokmill.engine.trie import KeyPtr, Keys
-
-HASH_BITS = cython.declare(u32, 20)
-LEFT_MIX = cython.declare(u32, 0x9E3779B1)
-RIGHT_MIX = cython.declare(u32, 0x85EBCA6B)
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _bit(left: u32, right: u32) -> u32:
-    mixed: u32 = (left * LEFT_MIX + right) * RIGHT_MIX
-    return mixed >> (32 - HASH_BITS)
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _edge_bytes(left: u32, right: u32) -> u32:
-    """The last byte of one character and the first of the next."""
-    last = left if left < 0x80 else 0x80 | left & 0x3F
-    if right >= 0x800:
-        return last << 8 | (0xE0 | right >> 12 if right < 0x10000 else 0xF0 | right >> 18)
-    return last << 8 | (right if right < 0x80 else 0xC0 | right >> 6)
 
 
 @cython.final
@@ -46,7 +22,7 @@ class Joins:
     """
 
     def __init__(self, keys: Keys, unknown: u8) -> None:
-        self.char_pairs, self.byte_pairs = Memory(1 << (HASH_BITS - 3)), Memory(1 << 16)
+        self.char_pairs, self.byte_pairs = Memory(1 << (PAIR_BITS - 3)), Memory(1 << 16)
         self.strangeness = CharTable()
         if unknown:
             self.strangeness.paint([(0, CODE_POINTS)], unknown)
@@ -68,7 +44,7 @@ class Joins:
                 continue
             whole: Flag = position + char_size(token[position]) <= size
             if whole and left >= 0 and left + char_size(token[left]) == position:
-                bit = _bit(char_at(token + left), char_at(token + position))
+                bit = pair_bit(char_at(token + left), char_at(token + position))
                 self.char_pairs.buffer.data[bit >> 3] |= 1 << (bit & 7)
             elif position:
                 self.byte_pairs.buffer.data[token[position - 1] << 8 | token[position]] = True
@@ -83,12 +59,3 @@ class Joins:
                 self.strangeness.paint([((byte & 7) << 18, (byte & 7) << 18 | 0x3FFFF)], 2)
             elif byte <= 0xF0 and byte not in (0xC0, 0xC1):
                 self.strangeness.paint([(0x80, CODE_POINTS)], 2)
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def separates(self, left: u32, right: u32) -> Flag:
-        bit = _bit(left, right)
-        spanned = self.char_pairs.buffer.data[bit >> 3] >> (bit & 7) & 1
-        spanned |= self.byte_pairs.buffer.data[_edge_bytes(left, right)]
-        return (spanned | (self.strangeness.kinds[left] + self.strangeness.kinds[right]) >> 1) == 0

@@ -1,7 +1,7 @@
 # The C types that the compiled modules share.
 
 from cpython.ref cimport PyObject
-from libc.stdint cimport uint8_t, uint32_t, uint64_t
+from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 
 ctypedef uint8_t u8
 ctypedef uint32_t u32
@@ -14,12 +14,15 @@ ctypedef u8* BytePtr
 ctypedef u32* U32Ptr
 ctypedef u64* U64Ptr
 ctypedef Size* SizePtr
+# What each byte becomes, or NO_IMAGE.
+ctypedef uint16_t* ImagePtr
 
 cdef enum:
     # Bytes that may be read or overwritten past the end of any Buffer, so that loops can work in whole words.
     SLACK = 64
     MAX_STAGES = 128
     TEXT_LIMIT = 1 << 30
+    NO_IMAGE = 0x100
     TICKET = 1 << 30
     CODE_POINTS = 0x110000
 

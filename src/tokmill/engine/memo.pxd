@@ -29,7 +29,7 @@ ctypedef struct Block:
     Size miss_count
     uint16_t[256] miss_by_hash
     int32_t[BLOCK_ROOM] bounds  # each piece lies between two neighbours
-    uint16_t[BLOCK_ROOM] strays  # the pieces that are not in their home slot
+    uint16_t[BLOCK_ROOM] strays  # the pieces that are not whole in their home slot
     Probe[BLOCK_ROOM] probes
     Miss[BLOCK_ROOM] misses
 ctypedef Block* BlockPtr

@@ -15,6 +15,7 @@ from cython.cimports.tokmill.engine.intrinsics import (
     atomic_add,
     atomic_load,
     char_size,
+    digest,
     load64,
     prefetch,
     store64,
@@ -68,18 +69,6 @@ OWN_BYTES[:] = [{"start": index, "end": index + 1} for index in range(LONGEST_KE
 UNSTORED = cython.declare(Slot, Slot(0, 0, 0, cython.cast(u64, SPILLED) << 56))
 # The bound of the table for ids, and of that for aligned tokens.
 MOST_SLOTS = cython.declare(Size[2], [1 << 20, 1 << 18])
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _digest(text: BytePtr, size: Size) -> u64:
-    digest: u64 = load64(text + size - 8)
-    position: Size
-    for position in range(0, size - 8, 8):
-        digest = (digest ^ digest >> 29) * MIX + load64(text + position)
-    return digest
 
 
 @cython.final
@@ -191,7 +180,7 @@ class Memo(Stage):
     @cython.nogil
     @cython.exceptval(-1)
     def look_up(self, table: MemoTable, piece: PiecePtr, block: BlockPtr) -> Size:
-        """Tries each piece's home slot, without a branch. Returns how many are not there."""
+        """Tries each piece's home slot, without a branch. Returns how many need more than that."""
         data, count, slots, shift = piece.data, block.count, table.slots, table.shift
         flags = self.flags(piece) if block.bounds[0] == 0 else 0
         index: Size
@@ -212,7 +201,7 @@ class Memo(Stage):
             probe = block.probes + index
             differs = atomic_load(cython.address(probe.slot.key_high)) ^ probe.key_high
             block.strays[strays] = index
-            strays += differs | probe.slot.key_low ^ probe.key_low != 0
+            strays += differs | probe.slot.key_low ^ probe.key_low | probe.slot.value_high >> 63 != 0
         return strays
 
     @cython.cfunc
@@ -240,6 +229,8 @@ class Memo(Stage):
         work.enough, work.defers = ENDLESS, not work.aligned
         index: Size
         for index in range(strays):
+            _prepare(table, piece, block, block.strays[index])
+        for index in range(strays):
             self.find_or_add(work, table, piece, block, block.strays[index])
         if work.words.size > queued:
             self.model.catch_up(work, queued)
@@ -262,8 +253,6 @@ class Memo(Stage):
         if size > LONGEST_KEY:
             return 0
         miss.entry = Slot(probe.key_low, probe.key_high, 0, 0)
-        if size > SHORT_KEY:
-            miss.entry = Slot(_digest(text, size), probe.key_high & (STARTS | AT_HEAD) | HASHED | size, 0, 0)
         if slot := table.find(cython.address(miss.entry), text, size):
             probe.slot = slot
             return 0
@@ -346,6 +335,22 @@ class Memo(Stage):
         if work.aligned:
             _place(work, before, piece.origins + start)
             work.word += slot.value_high >> 32 & 0xFFFFFF
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _prepare(table: MemoTable, piece: PiecePtr, block: BlockPtr, index: Size) -> cython.void:
+    """Completes a long key, and asks for the memory that this stray is likely to need."""
+    probe, size = block.probes + index, block.bounds[index + 1] - block.bounds[index]
+    if SHORT_KEY < size <= LONGEST_KEY:
+        probe.key_low = digest(piece.data + block.bounds[index], size)
+        probe.key_high = probe.key_high & (STARTS | AT_HEAD) | HASHED | size
+        prefetch(home(table.slots, table.shift, probe.key_low, probe.key_high))
+    else:
+        beyond = cython.cast(cython.size_t, probe.slot + 2)
+        prefetch(cython.cast(BytePtr, probe.slot.value_low if probe.slot.value_high >> 63 else beyond))
 
 
 @cython.cfunc

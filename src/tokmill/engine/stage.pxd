@@ -1,4 +1,4 @@
-from tokmill.engine.layout cimport BytePtr, PiecePtr, Size, Status, WorkPtr, u32
+from tokmill.engine.layout cimport BytePtr, ImagePtr, PiecePtr, Size, Status, WorkPtr, u32
 
 cdef class Stage:
     cdef public Stage next
@@ -11,7 +11,7 @@ cdef class Stage:
 cdef class Rewriter(Stage):
     cdef Status begin(self, WorkPtr work, PiecePtr piece) except? -1 nogil
     cdef Status keep(self, WorkPtr work, PiecePtr piece, Size start, Size end) except? -1 nogil
-    cdef Size keep_ascii(self, WorkPtr work, PiecePtr piece, Size start, BytePtr images) except? -1 nogil
+    cdef Size keep_mapped(self, WorkPtr work, PiecePtr piece, Size start, Size end, ImagePtr images) except? -1 nogil
     cdef Status put(self, WorkPtr work, PiecePtr piece, Size start, Size end, BytePtr text, Size size) except? -1 nogil
     cdef Status finish(self, WorkPtr work, PiecePtr piece) except? -1 nogil
 

@@ -7,7 +7,9 @@ import cython
 from cython.cimports.libc.string import memcpy
 from cython.cimports.tokmill.engine.buffer import append, room
 from cython.cimports.tokmill.engine.layout import (
+    NO_IMAGE,
     BytePtr,
+    ImagePtr,
     Piece,
     PiecePtr,
     ScratchPtr,
@@ -21,6 +23,7 @@ from cython.cimports.tokmill.engine.layout import (
     TokenPtr,
     U32Ptr,
     WorkPtr,
+    u8,
     u32,
     u64,
 )
@@ -143,25 +146,26 @@ class Rewriter(Stage):
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(-1)
-    def keep_ascii(self, work: WorkPtr, piece: PiecePtr, start: Size, images: BytePtr) -> Size:
-        """Copies the images of bytes, up to the first whose image is not ASCII. Returns its position."""
+    def keep_mapped(self, work: WorkPtr, piece: PiecePtr, start: Size, end: Size, images: ImagePtr) -> Size:
+        """Copies the images of bytes, up to `end` or the first that has NO_IMAGE. Returns where it stopped."""
         scratch = cython.address(work.scratch[self.depth])
-        size: Size = piece.size - start
+        size: Size = end - start
         data, out = piece.data + start, room(cython.address(scratch.text), size)
         done: Size = 0
         lane: Size
-        while done + 8 <= size:
+        # The last eight may run past the end, which costs less than a loop of unknown length.
+        while done < size:
             seen: u32 = 0
             for lane in range(8):
                 image = images[data[done + lane]]
-                out[done + lane] = image
+                out[done + lane] = cython.cast(u8, image)
                 seen |= image
-            if seen >= 0x80:
+            if seen & NO_IMAGE:
+                while images[data[done]] != NO_IMAGE:
+                    done += 1
                 break
             done += 8
-        while done < size and images[data[done]] < 0x80:
-            out[done] = images[data[done]]
-            done += 1
+        done = min(done, size)
         if done:
             _note_kept(scratch, piece, start, start + done)
         return start + done

@@ -195,6 +195,8 @@ class _Builder:
 @cython.final
 @cython.cclass
 class Trie:
+    """Building it reorders `keys`."""
+
     def __init__(self, keys: Keys) -> None:
         builder: _Builder = _Builder()
         self.memory = builder.build(keys)

@@ -95,8 +95,10 @@ def _append_units(buffer: BufferPtr, units: cython.pointer[Unit], start: Size, e
                     for lane in range(16):
                         narrowed[lane] = cython.cast(u8, units[start + lane])
                     memcpy(out, narrowed, 16)
-                    out += 16
-                    start += 16
+                    out, start = out + 16, start + 16
+                    continue
+                if written := _write_group(out, units + start):
+                    out, start = out + written, start + 16
                     continue
             group_end: Size = min(start + 16, stop)
             while start < group_end:
@@ -107,6 +109,32 @@ def _append_units(buffer: BufferPtr, units: cython.pointer[Unit], start: Size, e
                 start += 1
         buffer.size = out - buffer.data
     return end
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _write_group(out: BytePtr, units: cython.pointer[Unit]) -> Size:
+    """Writes 16 characters without a branch. Returns 0 if one is a surrogate or needs four bytes."""
+    encoded = cython.declare(u32[16])
+    unfit: u32 = 0
+    lane: Size
+    for lane in range(16):
+        char: cython.int = units[lane]
+        two: u32 = 2 << 24 | 0x80C0 | char >> 6 | (char & 0x3F) << 8
+        three: u32 = 3 << 24 | 0x8080E0 | char >> 12 | (char >> 6 & 0x3F) << 8 | (char & 0x3F) << 16
+        wide: u32 = two ^ (two ^ three) & -cython.cast(u32, char >= 0x800)
+        encoded[lane] = wide ^ (wide ^ (1 << 24 | char)) & -cython.cast(u32, char < 0x80)
+        unfit |= (char >> 11 == 0xD800 >> 11) | (char > 0xFFFF)
+    if unfit:
+        return 0
+    size: Size = 0
+    for lane in range(16):
+        # The top byte is the length, and the next character overwrites it.
+        memcpy(out + size, encoded + lane, 4)
+        size += encoded[lane] >> 24
+    return size
 
 
 @cython.cfunc

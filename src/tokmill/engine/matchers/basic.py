@@ -7,7 +7,7 @@ import cython
 from cython.cimports.libc.string import memchr, memcmp
 from cython.cimports.tokmill.engine.buffer import room
 from cython.cimports.tokmill.engine.char_table import CharTable
-from cython.cimports.tokmill.engine.intrinsics import char_at, char_size
+from cython.cimports.tokmill.engine.intrinsics import char_at, char_size, skip_chars
 from cython.cimports.tokmill.engine.layout import (
     BytePtr,
     Flag,
@@ -113,6 +113,7 @@ class CharRun(Matcher):
     kinds: BytePtr
     characters: CharTable
     has_lead: Flag
+    is_plain: Flag
     least: Size
     most: Size
     at_start: Flag
@@ -135,6 +136,7 @@ class CharRun(Matcher):
         self.at_start, self.at_end, self.at_line_end = at_start, at_end, at_line_end
         if least == 1 and not (at_start or at_end or at_line_end):
             self.table = self.characters
+            self.is_plain = not lead and most in (1, None)
 
     @cython.cfunc
     @cython.inline
@@ -158,6 +160,8 @@ class CharRun(Matcher):
     @cython.nogil
     @cython.exceptval(-1)
     def find(self, scratch: ScratchPtr, piece: PiecePtr, match: MatchPtr) -> Flag:
+        if self.is_plain:
+            return self.find_plain(piece, match)
         position = match.end
         stop: Size = (0 if piece.continues else 1) if self.at_start else piece.size
         # No body that begins inside a whole run that failed can match, so each run is read once.
@@ -177,6 +181,20 @@ class CharRun(Matcher):
             failed_until = max(failed_until, reached)
             position = after
         return False
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def find_plain(self, piece: PiecePtr, match: MatchPtr) -> Flag:
+        """For one character, or any number, with no lead or anchor."""
+        start = match.start = skip_chars(piece, match.end, self.kinds, BODY, False)
+        if start >= piece.size:
+            return False
+        match.end = start + char_size(piece.data[start])
+        if self.most > 1:
+            match.end = skip_chars(piece, match.end, self.kinds, BODY, True)
+        return True
 
     def verdict(self, left: int, right: int) -> int:
         first, second = self.kinds[left], self.kinds[right]

@@ -5,7 +5,7 @@ from functools import cache
 
 import cython
 from cython.cimports.tokmill.engine.char_table import CharTable
-from cython.cimports.tokmill.engine.intrinsics import char_at, char_before, char_size
+from cython.cimports.tokmill.engine.intrinsics import char_at, char_before, char_size, skip_chars
 from cython.cimports.tokmill.engine.layout import BytePtr, Flag, MatchPtr, PiecePtr, ScratchPtr, Size, u8
 from cython.cimports.tokmill.engine.matchers.basic import Matcher
 
@@ -88,10 +88,7 @@ class Scanner(Matcher):
     @cython.nogil
     @cython.exceptval(check=False)
     def skip(self, piece: PiecePtr, position: Size, mask: u8, wanted: Flag) -> Size:
-        """Passes the characters that have one of the kinds in `mask` or, unless `wanted`, none of them."""
-        while position < piece.size and (self.kinds[char_at(piece.data + position)] & mask != 0) == wanted:
-            position += char_size(piece.data[position])
-        return position
+        return skip_chars(piece, position, self.kinds, mask, wanted)
 
     @cython.cfunc
     @cython.final

@@ -18,21 +18,21 @@ from cython.cimports.tokmill.engine.layout import (
 from cython.cimports.tokmill.engine.models.base import Model
 from cython.cimports.tokmill.engine.models.merge_table import MergeTable
 from cython.cimports.tokmill.engine.models.merging import (
+    Queued,
+    QueuedPtr,
     Symbol,
     SymbolPtr,
-    Word,
-    WordPtr,
     close_word,
-    merge_with_dropout,
     merge_words,
     open_word,
 )
-from cython.cimports.tokmill.engine.stage import Stage, emit
+from cython.cimports.tokmill.engine.stage import emit
 from cython.cimports.tokmill.engine.trie import ROOT, Keys, Trie
 
 from tokmill.engine.byte_alphabet import ALPHABET
 from tokmill.engine.joins import Joins
 from tokmill.engine.models.base import BYTE_TOKENS
+from tokmill.engine.models.whole_words import TokenSet
 from tokmill.spec import models as spec
 
 
@@ -53,13 +53,13 @@ class BPE(Model):
     affixes: BytePtr[2]
     affix_sizes: Size[2]
     dropout: cython.double
-    ignore_merges = cython.declare(Flag, visibility="readonly")
+    # With `ignore_merges`, the tokens that a word is first looked up among.
+    whole_words = cython.declare(object, visibility="readonly")
 
     def __init__(self, model: spec.BPE, hidden: Set[str], byte_level: Flag) -> None:
         vocab = model.vocab
         self.table = MergeTable(model, {vocab[token] for token in hidden if token in vocab})
         self.dropout, self.is_random = model.dropout or 0, bool(model.dropout)
-        self.ignore_merges = model.ignore_merges and not model.dropout
         self.byte_level, self.byte_fallback, self.fuse_unk = byte_level, model.byte_fallback, model.fuse_unk
         self.unk_name, self.names_unk = model.unk_token, model.unk_token is not None
         self.unk_id = -1 if model.unk_token is None else vocab.get(model.unk_token, -1)
@@ -75,9 +75,11 @@ class BPE(Model):
         # Only under these conditions is each token the plain concatenation of its parts.
         if not (self.prefix or self.suffix or self.is_random) and len(set(vocab.values())) == len(vocab):
             self.joins = self.find_joins(keys, vocab)
-        if self.ignore_merges or not byte_level:
+        if not byte_level:
             self.trie = Trie(keys)
             self.after_prefix = self.trie.walk(ROOT, self.affixes[0], self.affix_sizes[0])
+        if model.ignore_merges and not model.dropout:
+            self.whole_words = TokenSet(keys)
 
     @cython.cfunc
     def find_joins(self, keys: Keys, vocab: dict) -> object:
@@ -129,21 +131,18 @@ class BPE(Model):
                 start += 1
         else:
             count = self.spell(piece, symbols + 1, start, end)
-        number = close_word(work, self.table, count)
+        number = close_word(work, count)
         if work.defers:
             return emit(work, piece, TICKET | number, 0, 0)
-        if self.is_random:
-            merge_with_dropout(work, self.table, number, self.dropout)
-        else:
-            merge_words(work, self.table, number)
+        merge_words(work, self.table, number, self.dropout)
         self.emit_word(work, piece, number)
-        work.words.size -= cython.sizeof(Word)
+        work.words.size -= cython.sizeof(Queued)
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(-1)
     def catch_up(self, work: WorkPtr, first: Size) -> Status:
-        merge_words(work, self.table, first // cython.sizeof(Word))
+        merge_words(work, self.table, first // cython.sizeof(Queued), 0)
 
     @cython.cfunc
     @cython.nogil
@@ -155,8 +154,8 @@ class BPE(Model):
     @cython.nogil
     @cython.exceptval(-1)
     def emit_word(self, work: WorkPtr, piece: PiecePtr, number: Size) -> Status:
-        word = cython.cast(WordPtr, work.words.data) + number
-        symbols = cython.cast(SymbolPtr, work.scratch[0].extra.data + word.symbols)
+        word = cython.cast(QueuedPtr, work.words.data) + number
+        symbols = cython.cast(SymbolPtr, work.scratch[0].extra.data + word.start)
         index: Size = 1
         while index <= word.count:
             emit(work, piece, symbols[index].id, symbols[index].start, symbols[index].end)
@@ -216,28 +215,3 @@ class BPE(Model):
                 return 0
             symbols[index] = Symbol(self.byte_values[byte] - 1, 0, 0, 0, start, end)
         return count
-
-
-@cython.final
-@cython.cclass
-class WholeWords(Stage):
-    """BPE's `ignore_merges`: a word that is a token goes no further."""
-
-    trie: Trie
-
-    def __init__(self, model: BPE) -> None:
-        self.trie = model.trie
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(-1)
-    def run(self, work: WorkPtr, piece: PiecePtr) -> Status:
-        value = self.trie.nodes[self.trie.walk(ROOT, piece.data, piece.size)].value
-        if not value:
-            return self.next.run(work, piece)
-        emit(work, piece, value - 1, 0, piece.size)
-        work.word += 1
-
-    def char_tables(self) -> list | None:
-        """It allows no cut of its own, but the breaks of earlier stages hold."""
-        return []

@@ -1,39 +1,33 @@
 from tokmill.engine.buffer cimport Memory
-from tokmill.engine.layout cimport Flag, Size, Status, U32Ptr, U64Ptr, u32, u64
+from tokmill.engine.layout cimport Size, Status, U64Ptr, u32, u64
 
 cdef enum:
     NO_RANK = (1 << 22) - 1
 
 ctypedef struct Merge:
-    float rank
+    u64 pair  # 0 in a free slot
+    u32 rank
     u32 result
 ctypedef Merge* MergePtr
 
-# Cuckoo hashing: a pair lies in one of two slots, as left, right and the merge's number in one word.
+# Most pairs do not merge. A small Bloom filter says so, and spares a read from the large table.
 ctypedef struct Pairs:
-    U64Ptr slots
-    u64 first_mix
-    u64 second_mix
-    u32 shift
-    u32 id_bits
-    u32 number_bits
+    U64Ptr filter
+    MergePtr slots
+    u32 filter_shift
+    u32 slot_shift
 
 cdef class MergeTable:
+    cdef Memory filter_memory
     cdef Memory slot_memory
-    cdef Memory merge_memory
     cdef Pairs pairs
-    # An id that is in no merge.
-    cdef u32 stranger
-    # By number. Number 0 stands for no merge, and has the worst rank.
-    cdef MergePtr merges
-    cdef Flag insert(self, u64 entry) except? -1
+    cdef Status insert(self, u64 pair, u32 rank, u32 result) except? -1
 
 
-# The number of the merge for two ids, or 0. It has no branch, since none could be predicted.
-cdef inline u32 merge_number(Pairs* pairs, u64 left, u64 right) noexcept nogil:
-    cdef u64 key = left << pairs.id_bits | right
-    cdef u64 wanted = key << pairs.number_bits
-    cdef u64 first = pairs.slots[key * pairs.first_mix >> pairs.shift] ^ wanted
-    cdef u64 second = pairs.slots[key * pairs.second_mix >> pairs.shift] ^ wanted
-    cdef u64 nearest = first if first < second else second
-    return <u32>nearest & -<u32>(nearest >> pairs.number_bits == 0)
+# Mixes two ids one to one, and never to 0.
+cdef inline u64 pair_key(u64 left, u64 right) noexcept nogil:
+    return ((left + 1) << 32 | right) * 0x9E3779B97F4A7C15ULL
+
+
+cdef inline u64 filter_bits(u64 pair) noexcept nogil:
+    return 1ULL << (pair >> 32 & 63) | 1ULL << (pair >> 38 & 63)

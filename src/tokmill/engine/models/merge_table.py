@@ -5,14 +5,11 @@ from collections.abc import Set
 
 import cython
 from cython.cimports.tokmill.engine.buffer import Memory
-from cython.cimports.tokmill.engine.layout import Flag, Size, U64Ptr, u32, u64
-from cython.cimports.tokmill.engine.models.merge_table import NO_RANK, Merge, MergePtr
+from cython.cimports.tokmill.engine.layout import Size, Status, U64Ptr, u32, u64
+from cython.cimports.tokmill.engine.models.merge_table import NO_RANK, Merge, MergePtr, filter_bits, pair_key
 
 from tokmill.errors import LoadError
 from tokmill.spec import models as spec
-
-MIX = cython.declare(u64, 0x9E3779B97F4A7C15)
-SECOND_MIX = cython.declare(u64, 0xC2B2AE3D27D4EB4F)
 
 
 @cython.cfunc
@@ -29,18 +26,18 @@ class MergeTable:
         vocab: dict = model.vocab
         count: Size = len(model.merges)
         ranks: tuple = model.ranks
+        if count >= NO_RANK:
+            raise LoadError(f"a BPE model may have at most {NO_RANK - 1:,} merges")
         if ranks and (len(ranks) != count or min(ranks) < 0 or max(ranks) >= NO_RANK):
             raise LoadError("the ranks do not fit the merges")
-        self.stranger = max(vocab.values(), default=0) + 1
-        self.pairs.id_bits = int(self.stranger).bit_length()
-        self.pairs.number_bits = max(len(model.merges).bit_length(), 1)
-        if 2 * self.pairs.id_bits + self.pairs.number_bits > 64 or count >= NO_RANK:
-            raise LoadError("a BPE model may have ids up to 2 million and 4 million merges")
-        self.merge_memory = Memory((count + 1) * cython.sizeof(Merge))
-        self.merges = cython.cast(MergePtr, self.merge_memory.buffer.data)
-        self.merges[0].rank = NO_RANK
-        listed: Memory = Memory(count * cython.sizeof(u64))
-        entries = cython.cast(U64Ptr, listed.buffer.data)
+        # The table is at most half full, and the filter has at least 8 bits for each merge.
+        slot_bits: u32 = (2 * len(model.merges) + 64).bit_length()
+        self.filter_memory = Memory(1 << (slot_bits - 1))
+        # Probing does not wrap round, so in the worst case it runs past the end by all the merges.
+        self.slot_memory = Memory(((cython.cast(Size, 1) << slot_bits) + count) * cython.sizeof(Merge))
+        self.pairs.filter = cython.cast(U64Ptr, self.filter_memory.buffer.data)
+        self.pairs.slots = cython.cast(MergePtr, self.slot_memory.buffer.data)
+        self.pairs.filter_shift, self.pairs.slot_shift = 64 - (slot_bits - 4), 64 - slot_bits
         prefix_length: Size = len(model.continuing_subword_prefix or "")
         left: str
         right: str
@@ -58,40 +55,14 @@ class MergeTable:
                 )
                 _refuse(number, merge, f"needs the token {lacking!r}, which is missing")
             if result not in hidden_ids:
-                self.merges[number] = Merge(ranks[number - 1] if ranks else number, result)
-                key = cython.cast(u64, left_id) << self.pairs.id_bits | cython.cast(u64, right_id)
-                entries[number - 1] = key << self.pairs.number_bits | number
-        # Two slots a pair work up to half full. Where the pairs still do not settle, others are tried.
-        slot_bits: u32 = (len(model.merges) * 9 // 4 + 8).bit_length()
-        self.pairs.first_mix, self.pairs.second_mix = MIX, SECOND_MIX
-        attempts: u32 = 0
-        while True:
-            bits = slot_bits + attempts // 4
-            self.slot_memory = Memory(cython.cast(Size, cython.sizeof(u64)) << bits)
-            self.pairs.slots, self.pairs.shift = cython.cast(U64Ptr, self.slot_memory.buffer.data), 64 - bits
-            placed: Size = 0
-            while placed < count and (entries[placed] == 0 or self.insert(entries[placed])):
-                placed += 1
-            if placed == count:
-                break
-            attempts += 1
-            self.pairs.first_mix *= SECOND_MIX
-            self.pairs.second_mix *= MIX * MIX
+                self.insert(pair_key(left_id, right_id), ranks[number - 1] if ranks else number, result)
 
     @cython.cfunc
     @cython.exceptval(-1)
-    def insert(self, entry: u64) -> Flag:
+    def insert(self, pair: u64, rank: u32, result: u32) -> Status:
         """A pair that is listed twice takes its last rank, as in tokenizers."""
-        pairs = cython.address(self.pairs)
-        left_behind: U64Ptr = cython.NULL
-        for _ in range(500):
-            key = entry >> pairs.number_bits
-            first = pairs.slots + (key * pairs.first_mix >> pairs.shift)
-            second = pairs.slots + (key * pairs.second_mix >> pairs.shift)
-            holds_key: Flag = second[0] != 0 and second[0] >> pairs.number_bits == key
-            taken: Flag = first[0] != 0 and first[0] >> pairs.number_bits != key
-            slot = second if holds_key or first == left_behind or (taken and second[0] == 0) else first
-            entry, slot[0], left_behind = slot[0], entry, slot
-            if entry == 0 or entry >> pairs.number_bits == key:
-                return True
-        return False
+        self.pairs.filter[pair >> self.pairs.filter_shift] |= filter_bits(pair)
+        slot = self.pairs.slots + (pair >> self.pairs.slot_shift)
+        while slot.pair and slot.pair != pair:
+            slot += 1
+        slot[0] = Merge(pair, rank, result)

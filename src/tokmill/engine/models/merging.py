@@ -5,22 +5,38 @@ Each symbol offers its merge as rank * 2**31 + index, in a double because the le
 instruction. The offers meet in a tournament where each entry is the least of 16 on the level below, so a
 short word needs one level and a long one stays near linear.
 
-A merge waits for the one before it, mostly on memory. So words queue up in `work.words`, and take turns.
+A merge waits for the one before it, mostly on memory. So words queue up in `work.words`, and take turns:
+in each round all ask for their new pairs before any reads an answer.
 """
 
 import cython
 from cython.cimports.libc.stdint import int64_t
 from cython.cimports.tokmill.engine.buffer import append, room
-from cython.cimports.tokmill.engine.layout import BytePtr, Size, Status, WorkPtr
+from cython.cimports.tokmill.engine.intrinsics import prefetch
+from cython.cimports.tokmill.engine.layout import BytePtr, Size, Status, WorkPtr, u32
 from cython.cimports.tokmill.engine.models.merge_table import (
     NO_RANK,
-    MergePtr,
     MergeTable,
     Pairs,
-    merge_number,
+    filter_bits,
+    pair_key,
 )
-from cython.cimports.tokmill.engine.models.merging import Symbol, SymbolPtr, Turn, Word, WordPtr
+from cython.cimports.tokmill.engine.models.merging import (
+    Question,
+    QuestionPtr,
+    Queued,
+    QueuedPtr,
+    Symbol,
+    SymbolPtr,
+    Word,
+    WordPtr,
+)
 from cython.cimports.tokmill.engine.stage import next_random
+
+# An id beyond any vocabulary.
+STRANGER = cython.declare(u32, 1 << 24)
+# The first pairs are looked up so many at a time.
+FIRST_QUESTIONS = cython.declare(Size, 128)
 
 
 @cython.cfunc
@@ -76,35 +92,48 @@ def _carry_up(level: cython.p_double, width: Size, first: Size, second: Size, th
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _offer(
-    pairs: cython.pointer[Pairs], merges: MergePtr, symbols: SymbolPtr, index: Size, following: Size
-) -> cython.double:
-    merge = merges[merge_number(pairs, symbols[index].id, symbols[following].id)]
-    symbols[index].result = merge.result
-    return _packed(merge.rank, index)
+def _ask(
+    pairs: cython.pointer[Pairs], question: QuestionPtr, word: WordPtr, index: Size, following: Size
+) -> QuestionPtr:
+    """Withdraws a symbol's offer, and notes its new pair if that may merge. Returns the next free question."""
+    pair = pair_key(word.symbols[index].id, word.symbols[following].id)
+    bits = filter_bits(pair)
+    passes: Size = pairs.filter[pair >> pairs.filter_shift] & bits == bits
+    prefetch(pairs.slots + (pair >> pairs.slot_shift & -passes))
+    word.offers[index] = _packed(NO_RANK, index)
+    question[0] = Question(pair, word.symbols + index, word.offers + index)
+    return question + passes
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _merge(
-    pairs: cython.pointer[Pairs], merges: MergePtr, memory: BytePtr, word: WordPtr, index: Size
-) -> cython.void:
-    symbols, offers = (
-        cython.cast(SymbolPtr, memory + word.symbols),
-        cython.cast(cython.p_double, memory + word.offers),
-    )
+def _answer(pairs: cython.pointer[Pairs], question: QuestionPtr, end: QuestionPtr) -> cython.void:
+    while question < end:
+        slot = pairs.slots + (question.pair >> pairs.slot_shift)
+        while slot.pair != question.pair and slot.pair:
+            slot += 1
+        if slot.pair:
+            question.symbol.result = slot.result
+            question.offer[0] -= _packed(NO_RANK - slot.rank, 0)
+        question += 1
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _merge(pairs: cython.pointer[Pairs], question: QuestionPtr, word: WordPtr) -> QuestionPtr:
+    symbols, index = word.symbols, _index_of(word.best)
+    word.index = index
     symbol = symbols + index
-    absorbed, previous = symbol.next, symbol.previous
+    absorbed = word.absorbed = symbol.next
     following = symbols[absorbed].next
     symbol.id, symbol.end, symbol.next = symbol.result, symbols[absorbed].end, following
     symbols[following].previous = index
-    offers[absorbed] = _packed(NO_RANK, 0)
-    offers[index] = _offer(pairs, merges, symbols, index, following)
-    offers[previous] = _offer(pairs, merges, symbols, previous, index)
-    if word.count >= 16:
-        _carry_up(offers, word.count + 1, previous, index, absorbed)
+    word.offers[absorbed] = _packed(NO_RANK, 0)
+    return _ask(pairs, _ask(pairs, question, word, index, following), word, symbol.previous, index)
 
 
 @cython.cfunc
@@ -112,88 +141,131 @@ def _merge(
 def open_word(work: WorkPtr, most_symbols: Size) -> SymbolPtr:
     """Room for a new word's symbols, whose ids and spans the caller writes from index 1 on."""
     memory = cython.address(work.scratch[0].extra)
-    memory.size = (cython.cast(WordPtr, work.words.data + work.words.size) - 1).end if work.words.size else 0
-    offers: Size = most_symbols + most_symbols // 8 + 256
-    return cython.cast(SymbolPtr, room(memory, (most_symbols + 2) * cython.sizeof(Symbol) + 8 * offers))
-
-
-@cython.cfunc
-@cython.nogil
-def close_word(work: WorkPtr, table: MergeTable, count: Size) -> Size:
-    """Queues the word, with its first offers. Returns its number."""
-    memory, start, pairs = work.scratch[0].extra.data, work.scratch[0].extra.size, table.pairs
-    symbols = cython.cast(SymbolPtr, memory + start)
-    offers = level = cython.cast(cython.p_double, symbols + count + 2)
-    symbols[0].id = symbols[count + 1].id = table.stranger
-    offers[0] = _packed(NO_RANK, 0)
-    index: Size
-    for index in range(1, count + 1):
-        symbols[index].previous, symbols[index].next = index - 1, index + 1
-        offers[index] = _offer(cython.address(pairs), table.merges, symbols, index, index + 1)
-    width: Size = count + 1
-    while True:
-        for index in range(16):
-            level[width + index] = _packed(NO_RANK, 0)
-        above = level + width + 16
-        if width <= 16:
-            break
-        width = (width + 15) >> 4
-        for index in range(width):
-            above[index] = _least(level + 16 * index)
-        level = above
-    word = cython.cast(WordPtr, room(cython.address(work.words), cython.sizeof(Word)))
-    word.count, word.symbols, word.offers = count, start, cython.cast(BytePtr, offers) - memory
-    word.summit, word.end = cython.cast(BytePtr, level) - memory, cython.cast(BytePtr, above) - memory
-    work.words.size += cython.sizeof(Word)
-    return work.words.size // cython.sizeof(Word) - 1
-
-
-@cython.cfunc
-@cython.nogil
-def merge_words(work: WorkPtr, table: MergeTable, first: Size) -> Status:
-    """Finishes the queued words from number `first` on, one merge of each in every round."""
-    memory, pairs, merges = work.scratch[0].extra.data, table.pairs, table.merges
-    count: Size = work.words.size // cython.sizeof(Word) - first
-    work.scratch[0].text.size = 0
-    turns = cython.cast(
-        cython.pointer[Turn], room(cython.address(work.scratch[0].text), count * cython.sizeof(Turn))
+    memory.size = (
+        (cython.cast(QueuedPtr, work.words.data + work.words.size) - 1).end if work.words.size else 0
     )
+    return cython.cast(SymbolPtr, room(memory, _size_of(most_symbols)))
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _size_of(count: Size) -> Size:
+    """Of a word's symbols and tournament."""
+    offers: Size = count + 17 + (0 if count < 16 else count // 8 + 160)
+    return (count + 2) * cython.sizeof(Symbol) + offers * cython.sizeof(cython.double)
+
+
+@cython.cfunc
+@cython.nogil
+def close_word(work: WorkPtr, count: Size) -> Size:
+    """Queues the word, and returns its number."""
+    start = work.scratch[0].extra.size
+    queued = cython.cast(QueuedPtr, room(cython.address(work.words), cython.sizeof(Queued)))
+    queued[0] = Queued(count, start, start + _size_of(count))
+    work.words.size += cython.sizeof(Queued)
+    return work.words.size // cython.sizeof(Queued) - 1
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _open_offers(
+    pairs: cython.pointer[Pairs], questions: QuestionPtr, words: WordPtr, count: Size
+) -> cython.void:
+    """Links each word's symbols, and finds their first offers."""
+    question = questions
+    number: Size
     index: Size
-    for index in range(count):
-        turns[index].word = cython.cast(WordPtr, work.words.data) + first + index
+    for number in range(count):
+        word = words[number]
+        word.symbols[0].id = word.symbols[word.count + 1].id = STRANGER
+        word.offers[0] = _packed(NO_RANK, 0)
+        for index in range(16):
+            word.offers[word.count + 1 + index] = _packed(NO_RANK, 0)
+        for index in range(1, word.count + 1):
+            word.symbols[index].previous, word.symbols[index].next = index - 1, index + 1
+            question = _ask(pairs, question, cython.address(word), index, index + 1)
+            if question == questions + FIRST_QUESTIONS:
+                _answer(pairs, questions, question)
+                question = questions
+    _answer(pairs, questions, question)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _raise_tournament(word: WordPtr) -> cython.void:
+    width: Size = word.count + 1
+    index: Size
+    while width > 16:
+        level = word.summit
+        word.summit, width = level + width + 16, (width + 15) >> 4
+        for index in range(width + 16):
+            word.summit[index] = _least(level + 16 * index) if index < width else _packed(NO_RANK, 0)
+
+
+@cython.cfunc
+@cython.nogil
+def merge_words(work: WorkPtr, table: MergeTable, first: Size, dropout: cython.double) -> Status:
+    """Finishes the queued words from number `first` on, one merge of each in every round."""
+    pairs = table.pairs
+    queued = cython.cast(QueuedPtr, work.words.data) + first
+    count: Size = work.words.size // cython.sizeof(Queued) - first
+    work.scratch[0].text.size = 0
+    size = count * cython.sizeof(Word) + (2 * count + FIRST_QUESTIONS) * cython.sizeof(Question)
+    words = cython.cast(WordPtr, room(cython.address(work.scratch[0].text), size))
+    questions = cython.cast(QuestionPtr, words + count)
+    number: Size
+    for number in range(count):
+        symbols = cython.cast(SymbolPtr, work.scratch[0].extra.data + queued[number].start)
+        offers = cython.cast(cython.p_double, symbols + queued[number].count + 2)
+        words[number] = Word(symbols, offers, offers, 0, queued[number].count, 0, 0)
+    _open_offers(cython.address(pairs), questions, words, count)
+    for number in range(count):
+        _raise_tournament(words + number)
     while count:
+        for number in range(count):
+            word = words + number
+            if word.count >= 16 and word.index:
+                _carry_up(
+                    word.offers, word.count + 1, word.symbols[word.index].previous, word.index, word.absorbed
+                )
+            word.best = _least(word.summit)
+        for number in range(count if dropout else 0):
+            words[number].best = _best_kept(work, words + number, dropout)
         # Finished words drop out without a branch, so that no wrong guess stalls the others.
         active: Size = 0
-        for index in range(count):
-            word = turns[index].word
-            best = _least(cython.cast(cython.p_double, memory + word.summit))
-            turns[active].word, turns[active].index = word, _index_of(best)
-            active += best < _packed(NO_RANK, 0)
-        count = active
-        for index in range(count):
-            _merge(cython.address(pairs), merges, memory, turns[index].word, turns[index].index)
+        for number in range(count):
+            words[active] = words[number]
+            active += words[number].best < _packed(NO_RANK, 0)
+        count, question = active, questions
+        for number in range(count):
+            question = _merge(cython.address(pairs), question, words + number)
+        _answer(cython.address(pairs), questions, question)
 
 
 @cython.cfunc
 @cython.nogil
-def merge_with_dropout(work: WorkPtr, table: MergeTable, number: Size, dropout: cython.double) -> Status:
-    """Each offer in turn may be dropped. Dropped ones return after the next merge."""
-    memory, word = work.scratch[0].extra.data, cython.cast(WordPtr, work.words.data) + number
-    offers, dropped = (
-        cython.cast(cython.p_double, memory + word.offers),
-        cython.address(work.scratch[0].origins),
-    )
+def _best_kept(work: WorkPtr, word: WordPtr, dropout: cython.double) -> cython.double:
+    """The best offer that is not dropped. The dropped ones return for the next round."""
+    dropped = cython.address(work.scratch[0].origins)
     dropped.size = 0
-    while (best := _least(cython.cast(cython.p_double, memory + word.summit))) < _packed(NO_RANK, 0):
-        index = _index_of(best)
-        if next_random(work) < dropout:
-            append(dropped, cython.cast(BytePtr, cython.address(best)), cython.sizeof(best))
-            offers[index] = _packed(NO_RANK, 0)
-            _carry_up(offers, word.count + 1, index, index, index)
-            continue
-        for offer in cython.cast(cython.p_double, dropped.data)[: dropped.size // cython.sizeof(best)]:
-            back = _index_of(offer)
-            offers[back] = offer
-            _carry_up(offers, word.count + 1, back, back, back)
-        dropped.size = 0
-        _merge(cython.address(table.pairs), table.merges, memory, word, index)
+    while (best := _least(word.summit)) < _packed(NO_RANK, 0) and next_random(work) < dropout:
+        append(dropped, cython.cast(BytePtr, cython.address(best)), cython.sizeof(best))
+        _replace_offer(word, _index_of(best), _packed(NO_RANK, 0))
+    for offer in cython.cast(cython.p_double, dropped.data)[: dropped.size // cython.sizeof(best)]:
+        _replace_offer(word, _index_of(offer), offer)
+    return best
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _replace_offer(word: WordPtr, index: Size, offer: cython.double) -> cython.void:
+    word.offers[index] = offer
+    _carry_up(word.offers, word.count + 1, index, index, index)

@@ -6,8 +6,8 @@ from functools import cache
 import cython
 from cython.cimports.tokmill.engine.char_table import CharTable, Replacements
 from cython.cimports.tokmill.engine.intrinsics import char_at, char_size
-from cython.cimports.tokmill.engine.layout import BytePtr, Flag, PiecePtr, Size, Status, WorkPtr, u8
-from cython.cimports.tokmill.engine.stage import Rewriter
+from cython.cimports.tokmill.engine.layout import BytePtr, PiecePtr, Size, WorkPtr, u8
+from cython.cimports.tokmill.engine.normalizers.sparse import SparseRewriter
 from cython.cimports.tokmill.engine.utf8 import write_char
 
 from tokmill.engine import unicode
@@ -22,51 +22,28 @@ REPLACE = cython.declare(u8, 4)
 
 @cython.final
 @cython.cclass
-class CharMap(Rewriter):
-    actions: CharTable
+class CharMap(SparseRewriter):
+    """A character's kind in `actions` says what becomes of it."""
+
     replacements: Replacements
-    images: u8[256]
-    keeps_ascii: Flag
 
     def __init__(self, actions: CharTable, replacements: Replacements = None) -> None:
-        self.actions, self.replacements = actions, replacements
-        for byte in range(256):
-            action = actions.kinds[byte] if byte < 0x80 else DROP
-            if action == REPLACE:
-                self.images[byte] = replacements.get(byte)[1]
-            else:
-                self.images[byte] = byte if action == 0 else 0x20 if action == BLANK else 0x80
-        self.keeps_ascii = not any(actions.kinds[:0x80])
+        self.replacements = replacements
+        images: list[int | None] = []
+        for byte in range(0x80):
+            action = actions.kinds[byte]
+            images.append(
+                replacements.get(byte)[1] if action == REPLACE else {0: byte, BLANK: 0x20}.get(action)
+            )
+        super().__init__(actions, images, looks_back=False)
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(-1)
-    def run(self, work: WorkPtr, piece: PiecePtr) -> Status:
-        if piece.ascii and self.keeps_ascii:
-            return self.next.run(work, piece)
-        data, actions = piece.data, self.actions.kinds
-        position: Size = 0
-        self.begin(work, piece)
-        while position < piece.size:
-            start = position = self.keep_ascii(work, piece, position, self.images)
-            # Spaces may be passed here too, since no map changes them, and that keeps the runs long.
-            while position < piece.size and (data[position] >= 0x80 or data[position] == 0x20):
-                if actions[char_at(data + position)] and data[position] != 0x20:
-                    break
-                position += char_size(data[position])
-            self.keep(work, piece, start, position)
-            while position < piece.size and actions[char_at(data + position)]:
-                position = self.act(work, piece, position)
-        self.finish(work, piece)
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(-1)
-    def act(self, work: WorkPtr, piece: PiecePtr, start: Size) -> Size:
+    def rewrite(self, work: WorkPtr, piece: PiecePtr, start: Size) -> Size:
         padded = cython.declare(u8[8])
         char, end = char_at(piece.data + start), start + char_size(piece.data[start])
-        action = self.actions.kinds[char]
+        action = self.flagged.kinds[char]
         if action == REPLACE:
             entry: BytePtr = self.replacements.get(char)
             self.put(work, piece, start, end, entry + 1, entry[0])

@@ -7,7 +7,7 @@ import cython
 from cython.cimports.libc.stdlib import qsort
 from cython.cimports.tokmill.engine.buffer import Memory, room
 from cython.cimports.tokmill.engine.char_table import CharTable, Replacements
-from cython.cimports.tokmill.engine.intrinsics import char_at, char_before, char_size, load64
+from cython.cimports.tokmill.engine.intrinsics import char_at, char_size
 from cython.cimports.tokmill.engine.layout import (
     BufferPtr,
     BytePtr,
@@ -22,13 +22,12 @@ from cython.cimports.tokmill.engine.layout import (
     u64,
 )
 from cython.cimports.tokmill.engine.normalizers.forms import Part, PartPtr
-from cython.cimports.tokmill.engine.stage import Rewriter
+from cython.cimports.tokmill.engine.normalizers.sparse import SparseRewriter
 from cython.cimports.tokmill.engine.utf8 import write_char
 
 from tokmill.engine import unicode
 from tokmill.engine.char_table import singles
 
-HIGH_BITS = cython.declare(u64, 0x8080808080808080)
 # Hangul syllables are numbered by their leading consonant, vowel and optional trailing consonant.
 SYLLABLES = cython.declare(u32, 0xAC00)
 LEADS = cython.declare(u32, 0x1100)
@@ -70,13 +69,12 @@ def _tables(compatible: bool, composes: bool) -> tuple[CharTable, CharTable, Rep
 
 @cython.final
 @cython.cclass
-class NormalForm(Rewriter):
+class NormalForm(SparseRewriter):
     """A stable character is in normal form, and nothing before it can move past it or combine with it.
 
     So only each run of unstable characters needs work, together with the one character before it.
     """
 
-    unstable: CharTable
     ranks: CharTable
     decompositions: Replacements
     composes: Flag
@@ -85,7 +83,8 @@ class NormalForm(Rewriter):
     pair_count: Size
 
     def __init__(self, compatible: bool, composes: bool) -> None:
-        self.unstable, self.ranks, self.decompositions = _tables(compatible, composes)
+        unstable, self.ranks, self.decompositions = _tables(compatible, composes)
+        super().__init__(unstable, range(0x80), looks_back=composes)
         self.composes = composes
         pairs = sorted(unicode.compositions().items()) if composes else []
         self.pairs, self.pair_count = Memory(8 * len(pairs)), len(pairs)
@@ -95,29 +94,12 @@ class NormalForm(Rewriter):
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(-1)
-    def run(self, work: WorkPtr, piece: PiecePtr) -> Status:
-        if piece.ascii:
-            return self.next.run(work, piece)
-        data, unstable = piece.data, self.unstable.kinds
-        position: Size = 0
-        done: Size = 0
-        self.begin(work, piece)
-        while position < piece.size:
-            if not load64(data + position) & HIGH_BITS:
-                position += 8
-            elif not unstable[char_at(data + position)]:
-                position += char_size(data[position])
-            else:
-                start = char_before(data, position) if self.composes and position else position
-                while position < piece.size and unstable[char_at(data + position)]:
-                    position += char_size(data[position])
-                self.keep(work, piece, done, start)
-                self.normalize(work, piece, start, position)
-                done = position
-        if done == 0:
-            return self.next.run(work, piece)
-        self.keep(work, piece, done, piece.size)
-        self.finish(work, piece)
+    def rewrite(self, work: WorkPtr, piece: PiecePtr, start: Size) -> Size:
+        end = start + char_size(piece.data[start])
+        while end < piece.size and self.flagged.kinds[char_at(piece.data + end)]:
+            end += char_size(piece.data[end])
+        self.normalize(work, piece, start, end)
+        return end
 
     @cython.cfunc
     @cython.nogil

@@ -9,8 +9,10 @@ from collections.abc import Sequence
 import cython
 from cython.cimports.libc.string import memcpy, strlen
 from cython.cimports.tokmill.engine.buffer import Memory
+from cython.cimports.tokmill.engine.char_table import CharTable
 from cython.cimports.tokmill.engine.intrinsics import char_size
 from cython.cimports.tokmill.engine.layout import (
+    CODE_POINTS,
     BytePtr,
     Flag,
     PiecePtr,
@@ -21,13 +23,20 @@ from cython.cimports.tokmill.engine.layout import (
     u8,
     u32,
 )
+from cython.cimports.tokmill.engine.normalizers.sparse import SparseRewriter
 from cython.cimports.tokmill.engine.stage import Rewriter
 from cython.cimports.tokmill.engine.trie import ROOT, Keys, Trie
 
+from tokmill.engine.char_table import singles
 from tokmill.errors import LoadError
 
 IS_VALUE = cython.declare(u32, 0x80000000)
 HAS_VALUE = cython.declare(u32, 0x100)
+# A character may be a rule by itself, or a later part of one.
+A_RULE = cython.declare(u8, 1)
+IN_RULE = cython.declare(u8, 2)
+# The usual maps need some thousands.
+MOST_STEPS = cython.declare(Size, 500_000)
 # Real rules are a few characters long. The bound keeps a map with a cycle from taking quadratic time.
 LONGEST_RULE = cython.declare(Size, 256)
 
@@ -42,14 +51,14 @@ def _offset(unit: u32) -> u32:
 
 @cython.final
 @cython.cclass
-class Precompiled(Rewriter):
+class Precompiled(SparseRewriter):
     memory: Memory
     units: U32Ptr
     unit_count: u32
     texts: BytePtr
     texts_size: u32
     verbatim: Trie
-    images: u8[256]
+    steps_left: Size
     ascii_only_starts: Flag
 
     def __init__(self, charsmap: bytes, verbatim: Sequence[str]) -> None:
@@ -68,40 +77,73 @@ class Precompiled(Rewriter):
             len(charsmap) - 4 - array_size,
         )
         self.verbatim = Trie(Keys([(symbol, 0) for symbol in verbatim])) if verbatim else None
-        self.ascii_only_starts = self.no_rule_goes_on_with_ascii()
-        self.find_images({symbol[:1] for symbol in verbatim})
+        flagged: CharTable = CharTable()
+        self.ascii_only_starts = self.flag_rule_chars(flagged.kinds)
+        if not self.ascii_only_starts:
+            flagged.paint([(0, CODE_POINTS)], IN_RULE)
+        flagged.paint(singles([ord(symbol[0]) for symbol in verbatim if symbol]), IN_RULE)
+        images = [None if flagged.kinds[byte] == IN_RULE else self.image_of(byte) for byte in range(0x80)]
+        super().__init__(flagged, images, looks_back=True)
 
     @cython.cfunc
     @cython.exceptval(-1)
-    def no_rule_goes_on_with_ascii(self) -> Flag:
-        """Looks at every unit, reachable or not, which can only err towards False."""
-        is_base: Memory = Memory(self.unit_count)
+    def flag_rule_chars(self, kinds: BytePtr) -> Flag:
+        """Flags each character that is a rule by itself, or comes later in one.
+
+        Returns False if it gives up, because ASCII comes later in a rule or the map is too tangled.
+        """
+        # 1 for what may be the base of a node with children, which spares a search at each leaf.
+        memory: Memory = Memory(self.unit_count)
+        waiting = memory.buffer.data
         index: u32
-        for index in range(1, self.unit_count):
-            base = index ^ _offset(self.units[index])
-            if not self.units[index] & IS_VALUE and base != index and base < self.unit_count:
-                is_base.buffer.data[base] = True
-        for index in range(1, self.unit_count):
+        for index in range(self.unit_count):
             label = self.units[index] & (IS_VALUE | 0xFF)
-            if 0 < label < 0x80 and index ^ label < self.unit_count and is_base.buffer.data[index ^ label]:
-                return False
-        return True
+            if 0 < label <= 0xFF and index ^ label < self.unit_count:
+                waiting[index ^ label] = 1
+        self.steps_left = MOST_STEPS
+        bases: list = []
+        self.flag_chars_from(_offset(self.units[0]), 0, 0, A_RULE, kinds, waiting, bases)
+        while bases:
+            self.flag_chars_from(bases.pop(), 0, 0, IN_RULE, kinds, waiting, bases)
+        return self.steps_left > 0 and IN_RULE not in kinds[:0x80]
 
     @cython.cfunc
     @cython.exceptval(-1)
-    def find_images(self, verbatim_starts: set) -> Status:
-        """The ASCII characters that become one ASCII character whenever ASCII follows."""
+    def flag_chars_from(
+        self, base: u32, char: u32, missing: Size, kind: u8, kinds: BytePtr, waiting: BytePtr, bases: list
+    ) -> Status:
+        """Follows one character, of which `missing` bytes remain or none is read, and notes where rules go on."""
+        byte: u32
+        self.steps_left -= 1
+        for byte in range(0x80 if missing else 1, 0xC0 if missing else 0xF5):
+            child = base ^ byte
+            if (
+                child >= self.unit_count
+                or self.units[child] & (IS_VALUE | 0xFF) != byte
+                or self.steps_left <= 0
+            ):
+                continue
+            remaining: Size = missing - 1 if missing else char_size(byte) - 1
+            code: u32 = (
+                char << 6 | byte & 0x3F if missing else byte & 0x3F >> remaining if remaining else byte
+            )
+            below = child ^ _offset(self.units[child])
+            if remaining:
+                self.flag_chars_from(below, code, remaining, kind, kinds, waiting, bases)
+                continue
+            if code < CODE_POINTS and (kind == IN_RULE or self.units[child] & HAS_VALUE):
+                kinds[code] = kind
+            if below < self.unit_count and waiting[below]:
+                waiting[below] = 0
+                bases.append(below)
+
+    @cython.cfunc
+    def image_of(self, byte: u8) -> object:
+        """What an ASCII character becomes by itself, or None if that is not one ASCII character."""
         text = cython.declare(BytePtr)
-        char = cython.declare(u8[2])
-        char[1] = 0
-        for byte in range(256):
-            self.images[byte] = 0x80
-            if byte < 0x80 and self.ascii_only_starts and chr(byte) not in verbatim_starts:
-                char[0] = byte
-                if not self.longest_rule(char, 1, cython.address(text)):
-                    self.images[byte] = byte
-                elif text[0] and not text[1]:
-                    self.images[byte] = text[0]
+        if not self.longest_rule(cython.address(byte), 1, cython.address(text)):
+            return byte
+        return text[0] if text[0] and not text[1] else None
 
     @cython.cfunc
     @cython.inline
@@ -131,52 +173,28 @@ class Precompiled(Rewriter):
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(-1)
-    def run(self, work: WorkPtr, piece: PiecePtr) -> Status:
-        scratch = cython.address(work.scratch[self.depth])
-        data, size = piece.data, piece.size
+    def rewrite(self, work: WorkPtr, piece: PiecePtr, start: Size) -> Size:
+        data, size = piece.data + start, piece.size - start
         text = cython.declare(BytePtr)
         symbol = cython.declare(u32)
-        position: Size = 0
-        done: Size = 0
-        self.begin(work, piece)
-        while position < size:
-            if self.images[data[position]] < 0x80 and data[position + 1] < 0x80:
-                self.keep(work, piece, done, position)
-                done = position = self.keep_plain_run(work, piece, position)
-                if position == size:
-                    break
-            if self.verbatim is not None:
-                length = self.verbatim.longest(ROOT, data + position, size - position, cython.address(symbol))
-                if length:
-                    position += length
-                    continue
-            length = self.longest_rule(data + position, size - position, cython.address(text))
-            if length:
-                self.keep(work, piece, done, position)
-                done = position + length
-                self.put(work, piece, position, done, text, strlen(cython.cast(cython.p_char, text)))
-            position += length or char_size(data[position])
-        self.keep(work, piece, done, size)
-        if piece.head and not scratch.head:
-            # A text whose first character was deleted still gets its prefix.
-            scratch.head = 1
-        self.finish(work, piece)
+        length: Size = (
+            0 if self.verbatim is None else self.verbatim.longest(ROOT, data, size, cython.address(symbol))
+        )
+        if not length and (length := self.longest_rule(data, size, cython.address(text))):
+            self.put(work, piece, start, start + length, text, strlen(cython.cast(cython.p_char, text)))
+            return start + length
+        end = start + (length or char_size(data[0]))
+        self.keep(work, piece, start, end)
+        return end
 
     @cython.cfunc
-    @cython.inline
     @cython.nogil
     @cython.exceptval(-1)
-    def keep_plain_run(self, work: WorkPtr, piece: PiecePtr, start: Size) -> Size:
-        """Maps ASCII, but gives its last character back where that may start a rule with what follows."""
-        scratch = cython.address(work.scratch[self.depth])
-        end = self.keep_ascii(work, piece, start, self.images)
-        if end == piece.size or piece.data[end] < 0x80:
-            return end
-        scratch.text.size -= 1
-        scratch.head = min(scratch.head, scratch.text.size)
-        if piece.origins:
-            scratch.origins.size -= cython.sizeof(piece.origins[0])
-        return end - 1
+    def finish(self, work: WorkPtr, piece: PiecePtr) -> Status:
+        # A text whose first character was deleted still gets its prefix.
+        if piece.head and not work.scratch[self.depth].head:
+            work.scratch[self.depth].head = 1
+        Rewriter.finish(self, work, piece)
 
     def is_local(self) -> bool:
         return self.ascii_only_starts and self.verbatim is None

@@ -1,0 +1,17 @@
+from libc.stdint cimport int32_t
+
+from tokmill.engine.layout cimport BytePtr, Size, u32
+
+cdef enum:
+    SCAN = 1024
+    # Room for one entry for each byte, and for the loops that go eight at a time.
+    SCAN_ROOM = SCAN + 16
+
+ctypedef struct Chars:
+    Size count
+    int32_t[SCAN_ROOM] positions
+    u32[SCAN_ROOM] codes
+ctypedef Chars* CharsPtr
+
+cdef Size list_marked(BytePtr marks, Size count, Size base, int32_t* positions) noexcept nogil
+cdef void list_beyond_ascii(BytePtr data, Size start, Size stop, CharsPtr chars) noexcept nogil
