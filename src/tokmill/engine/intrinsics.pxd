@@ -37,6 +37,7 @@ cdef extern from * nogil:
 
 cdef extern from "Python.h":
     bint is_ascii "PyUnicode_IS_ASCII"(object text)
+    void untrack "PyObject_GC_UnTrack"(object container)
 
 cdef extern from "pythread.h" nogil:
     int wait_for_lock "PyThread_acquire_lock_timed"(void* lock, long long microseconds, int interruptible)

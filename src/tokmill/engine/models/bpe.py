@@ -32,7 +32,7 @@ from cython.cimports.tokmill.engine.trie import ROOT, Keys, Trie
 from tokmill.engine.byte_alphabet import ALPHABET
 from tokmill.engine.joins import Joins
 from tokmill.engine.models.base import BYTE_TOKENS
-from tokmill.engine.models.whole_words import TokenSet
+from tokmill.engine.token_set import TokenSet
 from tokmill.spec import models as spec
 
 
@@ -73,7 +73,7 @@ class BPE(Model):
             self.atoms = Trie(Keys([(atom, vocab[atom]) for atom in model.atoms if atom in vocab], hidden))
         keys: Keys = Keys(vocab.items(), hidden, byte_level)
         # Only under these conditions is each token the plain concatenation of its parts.
-        if not (self.prefix or self.suffix or self.is_random) and len(set(vocab.values())) == len(vocab):
+        if not (self.prefix or self.suffix or self.is_random) and self.table.ids_are_distinct:
             self.joins = self.find_joins(keys, vocab)
         if not byte_level:
             self.trie = Trie(keys)

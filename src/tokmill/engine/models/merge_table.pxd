@@ -1,5 +1,5 @@
 from tokmill.engine.buffer cimport Memory
-from tokmill.engine.layout cimport Size, Status, U64Ptr, u32, u64
+from tokmill.engine.layout cimport Flag, Size, Status, U64Ptr, u32, u64
 
 cdef enum:
     NO_RANK = (1 << 22) - 1
@@ -21,6 +21,7 @@ cdef class MergeTable:
     cdef Memory filter_memory
     cdef Memory slot_memory
     cdef Pairs pairs
+    cdef Flag ids_are_distinct
     cdef Status insert(self, u64 pair, u32 rank, u32 result) except? -1
 
 

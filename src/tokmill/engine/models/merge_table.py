@@ -2,14 +2,21 @@
 """BPE's merges, checked against the vocabulary and hashed by their two ids."""
 
 from collections.abc import Set
+from typing import Any
 
 import cython
+from cython.cimports.libc.string import memchr, memmove
 from cython.cimports.tokmill.engine.buffer import Memory
-from cython.cimports.tokmill.engine.layout import Size, Status, U64Ptr, u32, u64
+from cython.cimports.tokmill.engine.layout import BufferPtr, BytePtr, Flag, Size, Status, U64Ptr, u32, u64
 from cython.cimports.tokmill.engine.models.merge_table import NO_RANK, Merge, MergePtr, filter_bits, pair_key
+from cython.cimports.tokmill.engine.token_set import TokenSet
+from cython.cimports.tokmill.engine.trie import KeyPtr, Keys
+from cython.cimports.tokmill.engine.utf8 import append_text
 
 from tokmill.errors import LoadError
 from tokmill.spec import models as spec
+
+ID_LIMIT = cython.declare(u32, spec.ID_LIMIT)
 
 
 @cython.cfunc
@@ -17,6 +24,44 @@ def _refuse(number: Size, merge: object, cause: str) -> None:
     raise LoadError(
         f"merge {number}, {merge!r}, {cause}; the merges and the vocabulary do not belong together"
     )
+
+
+@cython.cfunc
+def _spell(text: BufferPtr, merge: Any) -> Size:
+    """Writes a merge's two tokens with a space between. Returns the size of the first, or 0 if malformed."""
+    text.size = 0
+    if isinstance(merge, str):
+        append_text(text, merge)
+        space = cython.cast(BytePtr, memchr(text.data, 0x20, text.size))
+        if not space or memchr(space + 1, 0x20, text.data + text.size - space - 1):
+            return 0
+        size: Size = space - text.data
+    else:
+        left, right = merge
+        append_text(text, left)
+        size = text.size
+        append_text(text, " ")
+        append_text(text, right)
+    return size if size + 1 < text.size else 0
+
+
+@cython.cfunc
+def _find(tokens: TokenSet, text: BytePtr, size: Size, number: Size, merge: object) -> u32:
+    key = tokens.find(text, size)
+    if not key:
+        lacking = cython.cast(cython.p_char, text)[:size].decode("utf-8", "replace")
+        _refuse(number, merge, f"needs the token {lacking!r}, which is missing")
+    return key.id
+
+
+@cython.cfunc
+def _are_distinct(keys: Keys) -> Flag:
+    seen: Memory = Memory(ID_LIMIT // 8)
+    for key in cython.cast(KeyPtr, keys.entries.buffer.data)[: keys.count]:
+        if key.id >= ID_LIMIT or seen.buffer.data[key.id >> 3] >> (key.id & 7) & 1:
+            return False
+        seen.buffer.data[key.id >> 3] |= 1 << (key.id & 7)
+    return True
 
 
 @cython.final
@@ -38,24 +83,26 @@ class MergeTable:
         self.pairs.filter = cython.cast(U64Ptr, self.filter_memory.buffer.data)
         self.pairs.slots = cython.cast(MergePtr, self.slot_memory.buffer.data)
         self.pairs.filter_shift, self.pairs.slot_shift = 64 - (slot_bits - 4), 64 - slot_bits
-        prefix_length: Size = len(model.continuing_subword_prefix or "")
-        left: str
-        right: str
+        keys: Keys = Keys(vocab.items())
+        tokens: TokenSet = TokenSet(keys)
+        self.ids_are_distinct = _are_distinct(keys)
+        prefix_size: Size = len((model.continuing_subword_prefix or "").encode())
+        hidden: set = set(hidden_ids)
+        spelling: Memory = Memory()
+        text = cython.address(spelling.buffer)
         number: Size
         for number, merge in enumerate(model.merges, 1):
-            parts = cython.cast(str, merge).split(" ") if isinstance(merge, str) else merge
-            if len(parts) != 2:
+            left_size = _spell(text, merge)
+            if left_size == 0:
                 _refuse(number, merge, "is not two tokens")
-            left, right = parts
-            left_id, right_id = vocab.get(left), vocab.get(right)
-            result = vocab.get(left + right[prefix_length:])
-            if left_id is None or right_id is None or result is None:
-                lacking = (
-                    left if left_id is None else right if right_id is None else left + right[prefix_length:]
-                )
-                _refuse(number, merge, f"needs the token {lacking!r}, which is missing")
-            if result not in hidden_ids:
-                self.insert(pair_key(left_id, right_id), ranks[number - 1] if ranks else number, result)
+            right, right_size = text.data + left_size + 1, text.size - left_size - 1
+            first = _find(tokens, text.data, left_size, number, merge)
+            second = _find(tokens, right, right_size, number, merge)
+            dropped: Size = min(prefix_size, right_size)
+            memmove(text.data + left_size, right + dropped, right_size - dropped)
+            result = _find(tokens, text.data, left_size + right_size - dropped, number, merge)
+            if result not in hidden:
+                self.insert(pair_key(first, second), ranks[number - 1] if ranks else number, result)
 
     @cython.cfunc
     @cython.exceptval(-1)
