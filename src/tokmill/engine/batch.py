@@ -230,8 +230,7 @@ class Batch(Crew):
         self.window = 8 * helpers + 1
         self.places = Memory(2 * self.window * cython.sizeof(Buffer))
         result = self.task.result
-        # Address space for a token a character costs nothing until it is used, and saves moving the result.
-        room(cython.address(result.tokens.buffer), min(self.weight, MOST_WEIGHT) * min(result.width, 8))
+        result.tokens.expect(min(self.weight, MOST_WEIGHT) * min(result.width, 8))
         self.run(helpers)
         return result
 

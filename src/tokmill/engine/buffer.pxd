@@ -14,3 +14,4 @@ cdef inline BytePtr room(BufferPtr buffer, Size extra) except NULL nogil:
 
 cdef class Memory:
     cdef Buffer buffer
+    cdef Status expect(self, Size size) except? -1

@@ -5,6 +5,7 @@ import cython
 from cython.cimports.cpython.buffer import PyBuffer_FillInfo
 from cython.cimports.libc.stdlib import calloc, free, realloc
 from cython.cimports.libc.string import memcpy
+from cython.cimports.tokmill.engine.buffer import room
 from cython.cimports.tokmill.engine.intrinsics import prefer_huge_pages
 from cython.cimports.tokmill.engine.layout import SLACK, BufferPtr, BytePtr, Size, Status
 
@@ -16,14 +17,9 @@ HUGE = cython.declare(Size, 4 << 20)
 @cython.nogil
 def grow(buffer: BufferPtr, extra: Size) -> Status:
     capacity: Size = max(buffer.size + extra + SLACK, buffer.capacity + buffer.capacity // 2, 256)
-    if capacity >= HUGE:
-        # An odd half page keeps the allocator's header and the last byte inside the advised pages.
-        capacity = (capacity | 4095) + 2049
     data = cython.cast(BytePtr, realloc(buffer.data, capacity))
     if not data:
         raise MemoryError
-    if capacity >= HUGE:
-        prefer_huge_pages(data, capacity)
     buffer.data, buffer.capacity = data, capacity
 
 
@@ -63,6 +59,20 @@ class Memory:
 
     def __getbuffer__(self, view: cython.pointer[cython.Py_buffer], flags: cython.int) -> None:
         PyBuffer_FillInfo(view, self, self.buffer.data, self.buffer.size, False, flags)
+
+    @cython.cfunc
+    @cython.exceptval(-1)
+    def expect(self, size: Size) -> Status:
+        """Makes room for a result. Address space costs nothing until it is used, and saves moving."""
+        if size < HUGE:
+            room(cython.address(self.buffer), size)
+        elif self.buffer.size + size + SLACK > self.buffer.capacity:
+            # Ending in mid-page keeps the allocator's own bytes inside the advised pages, so that it can remap them.
+            grow(
+                cython.address(self.buffer),
+                (max(self.buffer.size + size, 2 * self.buffer.capacity) | 4095) + 2048 - self.buffer.size,
+            )
+            prefer_huge_pages(self.buffer.data, self.buffer.capacity)
 
     def trim(self) -> None:
         """Gives back the spare capacity."""

@@ -33,7 +33,7 @@ CLAIMED = cython.declare(u64, 0x8000000000000000)
 ARENA_SIZE = cython.declare(u64, 24 << 20)
 ARENA_START = cython.declare(u64, 64)
 HUGE_PAGE = cython.declare(Size, 2 << 20)
-FIRST_CAPACITY = 1 << 12
+FIRST_CAPACITY = 1 << 14
 
 
 @cython.cfunc
@@ -132,7 +132,7 @@ class MemoTable:
     def successor(self, most_slots: Size) -> MemoTable:
         """A larger table with the same entries or, at the bound, an empty one."""
         if self.capacity >= most_slots or cython.cast(U64Ptr, self.arena)[0] >= ARENA_SIZE:
-            return MemoTable(self.capacity)
+            return MemoTable()
         larger: MemoTable = MemoTable(min(4 * self.capacity, most_slots), self.arena_pages)
         index: Size
         with cython.nogil:

@@ -204,9 +204,8 @@ class Rows:
         column: Size = COLUMNS.index(name)
         size: Size = max(self.longest, self.width) * (2 if column == OFFSETS else 1)
         memory: Memory = Memory()
-        out = cython.cast(
-            Numbers, room(cython.address(memory.buffer), self.count * size * cython.sizeof(int64_t))
-        )
+        memory.expect(self.count * size * cython.sizeof(int64_t))
+        out = cython.cast(Numbers, memory.buffer.data)
         index: Size
         for index in range(self.count):
             if max(self.row(index).length, self.width) < self.longest:
