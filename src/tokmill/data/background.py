@@ -2,19 +2,25 @@
 
 import threading
 from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
+from operator import itemgetter
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
-from tokmill.engine.threads import thread_count
+from tokmill.engine.threads import thread_count, work_alone
 
 LEAD_BYTES = 6 << 20
 # The thread may be waiting on a pipe that stays open.
 JOIN_SECONDS = 0.5
 
 Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
-def ahead(items: Iterator[Item], size_of: Callable[[Item], int]) -> Generator[Item, None, None]:
+def ahead(
+    items: Iterator[Item], size_of: Callable[[Item], int], most_lead: int = LEAD_BYTES
+) -> Generator[Item, None, None]:
     """Yields the same items and raises the same errors, but makes them early, on another thread.
 
     That thread rests while a few megabytes are unused, so huge documents do not pile up.
@@ -30,7 +36,7 @@ def ahead(items: Iterator[Item], size_of: Callable[[Item], int]) -> Generator[It
         lead = 0
         try:
             while not stopped.is_set():
-                if lead >= LEAD_BYTES:
+                if lead >= most_lead:
                     lead -= used.get()
                     continue
                 item = next(items)
@@ -60,3 +66,34 @@ def ahead(items: Iterator[Item], size_of: Callable[[Item], int]) -> Generator[It
         # The garbage collector may close this generator from any thread.
         if thread is not threading.current_thread():
             thread.join(JOIN_SECONDS)
+
+
+def shared_out(
+    job: Callable[[Item], Result], items: Iterator[Item], size_of: Callable[[Item], int]
+) -> Generator[Result, None, None]:
+    """Yields the job's result for each item, in order.
+
+    Each core takes whole items, so none waits for another to finish its part of one. Only an item that is
+    too large to have company uses the engine's own threads.
+    """
+    threads = thread_count()
+    if threads == 1:
+        yield from map(job, items)
+        return
+
+    def run(item: Item, size: int) -> Result:
+        work_alone(size < LEAD_BYTES)
+        return job(item)
+
+    def start(item: Item) -> tuple[Future[Result], int]:
+        size = size_of(item)
+        return pool.submit(run, item, size), size
+
+    with ThreadPoolExecutor(threads, "tokmill-job") as pool:
+        try:
+            with closing(ahead(map(start, items), itemgetter(1), threads * LEAD_BYTES)) as started:
+                for future, _ in started:
+                    yield future.result()
+                    del future
+        finally:
+            pool.shutdown(cancel_futures=True)

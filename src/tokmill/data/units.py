@@ -1,13 +1,13 @@
 """Cuts a corpus into units of work and encodes them. The cuts depend on the inputs alone."""
 
 from collections.abc import Generator, Iterable, Iterator
-from itertools import islice, starmap
+from itertools import islice
 from typing import TYPE_CHECKING
 
 import numpy as np
 from msgspec import Struct
 
-from tokmill.data.background import ahead
+from tokmill.data.background import shared_out
 from tokmill.data.documents import read_groups, size_of, texts_of
 from tokmill.data.flat import frame
 from tokmill.data.manifest import IdType, Options
@@ -86,15 +86,15 @@ class Encoder(Struct, frozen=True):
     dtype: IdType
 
     def blocks(self, work: Iterable[tuple[Place, Unit]]) -> Generator[Block, None, None]:
-        groups = ahead(self._read(work), lambda placed: size_of(placed[1]))
-        return ahead(starmap(self._encode, groups), lambda block: block.ids.nbytes + block.starts.nbytes)
+        return shared_out(self._encode, self._read(work), lambda placed: size_of(placed[1]))
 
     def _read(self, work: Iterable[tuple[Place, Unit]]) -> Iterator[tuple[Place, list[Batch]]]:
         for first, unit in work:
             for number, group in islice(enumerate(read_groups(unit, self.options)), first.block, None):
                 yield Place(first.unit, number), group
 
-    def _encode(self, place: Place, group: list[Batch]) -> Block:
+    def _encode(self, placed: tuple[Place, list[Batch]]) -> Block:
+        place, group = placed
         ids, starts = self.tokenizer.encode_flat(
             texts_of(group),
             add_special_tokens=False,
