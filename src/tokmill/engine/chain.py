@@ -24,8 +24,8 @@ from tokmill.spec import normalizers as normalizer_spec
 from tokmill.spec import pre_tokenizers as pre_tokenizer_spec
 
 SMALL_LETTERS = "abcdefghijklmnopqrstuvwxyz"
-# A word this short would only be stored a second time by the memo behind WholeWords.
-LEAST_SIZE_TO_CUT_AGAIN = 16
+# The memo behind WholeWords is for the words that the first one cannot store.
+LEAST_SIZE_TO_CUT_AGAIN = 256
 
 
 def reads_bytes(pipeline: Pipeline) -> bool:

@@ -58,6 +58,11 @@ class MemoTable:
         self.slots = cython.cast(SlotPtr, start + (-cython.cast(Size, start) & (alignment - 1)))
         if size >= HUGE_PAGE:
             prefer_huge_pages(self.slots, capacity * cython.sizeof(Slot))
+        # A page that is first read and then written faults twice, and the second time halts every core.
+        index: Size
+        with cython.nogil:
+            for index in range(0, capacity, 128):
+                self.slots[index].key_high = 0
         self.capacity, self.shift = capacity, 65 - int(capacity).bit_length()
 
     @cython.cfunc
