@@ -1,29 +1,25 @@
 """Loops over the `(ids, starts)` of `encode_flat` that NumPy would need several passes for."""
 
-# mypy: ignore-errors
 import cython
 from cython.cimports.cpython.bytes import PyBytes_FromStringAndSize
 from cython.cimports.libc.string import memcpy
+from cython.cimports.tokmill.data.layout import CharPtr, FlatIds, RawIds, Starts
+from cython.cimports.tokmill.engine.layout import Size, u32
 
 
-def frame(
-    ids: cython.const[cython.uchar][::1],
-    starts: cython.const[cython.longlong][::1],
-    before: bytes,
-    after: bytes,
-) -> bytes:
+def frame(ids: RawIds, starts: Starts, before: bytes, after: bytes) -> bytes:
     """Puts `before` and `after` around each document. Everything here is in bytes, `starts` too."""
-    documents: cython.Py_ssize_t = len(starts) - 1
-    head: cython.p_char = before
-    tail: cython.p_char = after
-    head_size: cython.Py_ssize_t = len(before)
-    tail_size: cython.Py_ssize_t = len(after)
+    documents: Size = len(starts) - 1
+    head: CharPtr = before
+    tail: CharPtr = after
+    head_size: Size = len(before)
+    tail_size: Size = len(after)
     framed: bytes = PyBytes_FromStringAndSize(cython.NULL, len(ids) + documents * (head_size + tail_size))
-    out: cython.p_char = framed
-    index: cython.Py_ssize_t
+    out: CharPtr = framed
+    index: Size
     with cython.nogil:
         for index in range(documents):
-            size: cython.Py_ssize_t = starts[index + 1] - starts[index]
+            size: Size = starts[index + 1] - starts[index]
             memcpy(out, head, head_size)
             if size:
                 memcpy(out + head_size, cython.address(ids[starts[index]]), size)
@@ -32,19 +28,19 @@ def frame(
     return framed
 
 
-def json_lines(ids: cython.const[cython.uint][::1], starts: cython.const[cython.longlong][::1]) -> bytes:
+def json_lines(ids: FlatIds, starts: Starts) -> bytes:
     """Writes each document's ids as a JSON array on a line, spaced as `json.dumps` does."""
-    documents: cython.Py_ssize_t = len(starts) - 1
-    size: cython.Py_ssize_t = 0
-    index: cython.Py_ssize_t
-    at: cython.Py_ssize_t
+    documents: Size = len(starts) - 1
+    size: Size = 0
+    index: Size
+    at: Size
     with cython.nogil:
         for at in range(ids.shape[0]):
             size += count_digits(ids[at]) + 2
         for index in range(documents):
             size += 1 if starts[index + 1] > starts[index] else 3
     lines: bytes = PyBytes_FromStringAndSize(cython.NULL, size)
-    out: cython.p_char = lines
+    out: CharPtr = lines
     with cython.nogil:
         for index in range(documents):
             out[0] = ord("[")
@@ -64,7 +60,7 @@ def json_lines(ids: cython.const[cython.uint][::1], starts: cython.const[cython.
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def count_digits(number: cython.uint) -> cython.int:
+def count_digits(number: u32) -> cython.int:
     """Ids are below 2 ** 24, so they have at most eight."""
     low: cython.int = (number >= 10) + (number >= 100) + (number >= 1000) + (number >= 10_000)
     return 1 + low + (number >= 100_000) + (number >= 1_000_000) + (number >= 10_000_000)
@@ -74,7 +70,7 @@ def count_digits(number: cython.uint) -> cython.int:
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def write_number(out: cython.p_char, number: cython.uint) -> cython.p_char:
+def write_number(out: CharPtr, number: u32) -> CharPtr:
     digits: cython.int = count_digits(number)
     place: cython.int
     for place in range(digits - 1, -1, -1):

@@ -7,29 +7,28 @@ Every block ends in a line feed, which no token can contain, so a scan stops the
 A function that skips something returns the place after it, or NULL.
 """
 
-# mypy: ignore-errors
 import cython
 from cython.cimports.libc.stdlib import free, malloc
 from cython.cimports.libc.string import memchr, memcmp, memcpy
-
-Place = cython.typedef(cython.p_uchar)
-Word = cython.typedef(cython.ulonglong)
-# Each string is unescaped at `out` and leaves its `length`; `out` moves on only past the wanted one.
-Scan = cython.struct(end=Place, out=Place, length=cython.Py_ssize_t, field=Place, width=cython.Py_ssize_t)
+from cython.cimports.tokmill.data.layout import BytePtrPtr, CharPtr, Scan, ScanPtr
+from cython.cimports.tokmill.engine.intrinsics import load64
+from cython.cimports.tokmill.engine.layout import BytePtr, Flag, Size, SizePtr, u8, u64
+from cython.cimports.tokmill.engine.utf8 import write_char
 
 MAX_DEPTH = cython.declare(cython.int, 64)
 # By the byte after a backslash: what the two stand for, or 0.
-ESCAPED = cython.declare(cython.uchar[256])
+ESCAPED = cython.declare(u8[256])
 for letter, meaning in zip(b'"\\/bfnrt', b'"\\/\b\f\n\r\t', strict=True):
     ESCAPED[letter] = meaning
 
 
 def is_utf8(text: bytes) -> bool:
-    at: Place = text
-    end: Place = at + len(text)
+    """The engine's own check reads past the end, so it would need a copy of the text."""
+    at: BytePtr = text
+    end: BytePtr = at + len(text)
     with cython.nogil:
         while at and at < end:
-            if end - at >= 8 and not load_word(at) & repeated(0x80):
+            if end - at >= 8 and not load64(at) & repeated(0x80):
                 at += 8
             else:
                 # The zero byte that ends every `bytes` object stops a character that is cut short.
@@ -41,21 +40,21 @@ def field_of_lines(block: bytes, field: bytes) -> list[bytes | None]:
     """Gives each line's string under the key `field`, or None for a line that needs a closer look."""
     if not block.endswith(b"\n"):
         raise ValueError("a block must end in a line feed")
-    at: Place = block
+    at: BytePtr = block
     scan: Scan = Scan(at + len(block), cython.NULL, 0, field, len(field))
-    lines: cython.Py_ssize_t = count_lines(at, scan.end)
-    line: cython.Py_ssize_t
+    lines: Size = count_lines(at, scan.end)
+    line: Size
     # Unescaping never makes a string longer, so the texts fit in the size of the block.
-    lengths = cython.cast(cython.p_Py_ssize_t, malloc(lines * cython.sizeof(cython.Py_ssize_t) + len(block)))
+    lengths = cython.cast(SizePtr, malloc(lines * cython.sizeof(Size) + len(block)))
     if not lengths:
         raise MemoryError
-    text: Place = cython.cast(Place, lengths + lines)
+    text: BytePtr = cython.cast(BytePtr, lengths + lines)
     scan.out = text
     try:
         with cython.nogil:
             for line in range(lines):
-                row_start: Place = scan.out
-                after: Place = read_row(at, cython.address(scan))
+                row_start: BytePtr = scan.out
+                after: BytePtr = read_row(at, cython.address(scan))
                 lengths[line] = scan.out - row_start if after else -1
                 if not after:
                     scan.out = row_start
@@ -73,15 +72,15 @@ def field_of_lines(block: bytes, field: bytes) -> list[bytes | None]:
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def next_line(at: Place, end: Place) -> Place:
-    return cython.cast(Place, memchr(at, ord("\n"), end - at)) + 1
+def next_line(at: BytePtr, end: BytePtr) -> BytePtr:
+    return cython.cast(BytePtr, memchr(at, ord("\n"), end - at)) + 1
 
 
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def count_lines(at: Place, end: Place) -> cython.Py_ssize_t:
-    lines: cython.Py_ssize_t = 0
+def count_lines(at: BytePtr, end: BytePtr) -> Size:
+    lines: Size = 0
     while at < end:
         at = next_line(at, end)
         lines += 1
@@ -91,7 +90,7 @@ def count_lines(at: Place, end: Place) -> cython.Py_ssize_t:
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def read_row(at: Place, scan: cython.pointer[Scan]) -> Place:
+def read_row(at: BytePtr, scan: ScanPtr) -> BytePtr:
     """Accepts a line that is one object in which the field occurs once, as a string."""
     found: cython.int = 0
     at = skip_spaces(at)
@@ -101,7 +100,7 @@ def read_row(at: Place, scan: cython.pointer[Scan]) -> Place:
         at = read_key(at + 1, scan)
         if not at:
             return cython.NULL
-        wanted: cython.bint = scan.length == scan.width and memcmp(scan.out, scan.field, scan.width) == 0
+        wanted: Flag = scan.length == scan.width and memcmp(scan.out, scan.field, scan.width) == 0
         at = read_string(at, scan) if wanted else skip_value(at, scan, 0)
         if not at:
             return cython.NULL
@@ -120,7 +119,7 @@ def read_row(at: Place, scan: cython.pointer[Scan]) -> Place:
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def read_key(at: Place, scan: cython.pointer[Scan]) -> Place:
+def read_key(at: BytePtr, scan: ScanPtr) -> BytePtr:
     at = read_string(skip_spaces(at), scan)
     if not at:
         return cython.NULL
@@ -131,7 +130,7 @@ def read_key(at: Place, scan: cython.pointer[Scan]) -> Place:
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def skip_value(at: Place, scan: cython.pointer[Scan], depth: cython.int) -> Place:
+def skip_value(at: BytePtr, scan: ScanPtr, depth: cython.int) -> BytePtr:
     if at[0] == ord('"'):
         return read_string(at, scan)
     if at[0] == ord("t"):
@@ -142,7 +141,7 @@ def skip_value(at: Place, scan: cython.pointer[Scan], depth: cython.int) -> Plac
         return skip_literal(at, b"null")
     if at[0] != ord("{") and at[0] != ord("["):
         return skip_number(at)
-    closer: cython.uchar = ord("}") if at[0] == ord("{") else ord("]")
+    closer: u8 = ord("}") if at[0] == ord("{") else ord("]")
     if skip_spaces(at + 1)[0] == closer:
         return skip_spaces(at + 1) + 1
     while depth < MAX_DEPTH:
@@ -160,7 +159,7 @@ def skip_value(at: Place, scan: cython.pointer[Scan], depth: cython.int) -> Plac
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def skip_literal(at: Place, literal: cython.p_char) -> Place:
+def skip_literal(at: BytePtr, literal: CharPtr) -> BytePtr:
     while literal[0] and at[0] == literal[0]:
         at += 1
         literal += 1
@@ -170,7 +169,7 @@ def skip_literal(at: Place, literal: cython.p_char) -> Place:
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def skip_number(at: Place) -> Place:
+def skip_number(at: BytePtr) -> BytePtr:
     at += at[0] == ord("-")
     at = at + 1 if at[0] == ord("0") else skip_digits(at)
     if at and at[0] == ord("."):
@@ -183,8 +182,8 @@ def skip_number(at: Place) -> Place:
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def skip_digits(start: Place) -> Place:
-    at: Place = start
+def skip_digits(start: BytePtr) -> BytePtr:
+    at: BytePtr = start
     while ord("0") <= at[0] <= ord("9"):
         at += 1
     return at if at > start else cython.NULL
@@ -194,7 +193,7 @@ def skip_digits(start: Place) -> Place:
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def skip_spaces(at: Place) -> Place:
+def skip_spaces(at: BytePtr) -> BytePtr:
     while at[0] in b" \t":
         at += 1
     return at
@@ -203,19 +202,19 @@ def skip_spaces(at: Place) -> Place:
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def read_string(at: Place, scan: cython.pointer[Scan]) -> Place:
+def read_string(at: BytePtr, scan: ScanPtr) -> BytePtr:
     if at[0] != ord('"'):
         return cython.NULL
     at += 1
-    out: Place = scan.out
-    end: Place = scan.end
+    out: BytePtr = scan.out
+    end: BytePtr = scan.end
     while True:
         while end - at >= 8:
             memcpy(out, at, 8)
-            marks: Word = unusual_bytes(load_word(at))
+            marks: u64 = unusual_bytes(load64(at))
             if marks:
                 # The lowest mark is a power of two, so the product shifts that byte's index to the top.
-                plain: Word = (((marks & -marks) >> 7) * cython.cast(Word, 0x0001020304050607)) >> 56
+                plain: u64 = (((marks & -marks) >> 7) * cython.cast(u64, 0x0001020304050607)) >> 56
                 at += plain
                 out += plain
                 break
@@ -235,7 +234,7 @@ def read_string(at: Place, scan: cython.pointer[Scan]) -> Place:
         elif at[0] < 0x20:
             return cython.NULL
         else:
-            after: Place = at + 1 if at[0] < 0x80 else at
+            after: BytePtr = at + 1 if at[0] < 0x80 else at
             while after and after[0] >= 0x80:
                 after = skip_character(after)
             if not after:
@@ -249,7 +248,7 @@ def read_string(at: Place, scan: cython.pointer[Scan]) -> Place:
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def unescape_code(at: Place, out: cython.pointer[Place]) -> Place:
+def unescape_code(at: BytePtr, out: BytePtrPtr) -> BytePtr:
     if at[0] != ord("u"):
         return cython.NULL
     code: cython.int = read_hex(at + 1)
@@ -259,13 +258,7 @@ def unescape_code(at: Place, out: cython.pointer[Place]) -> Place:
         at += 6
     if code < 0 or 0xD800 <= code < 0xE000:
         return cython.NULL
-    tail: cython.int = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000)
-    index: cython.int
-    for index in range(tail, 0, -1):
-        out[0][index] = 0x80 | code & 0x3F
-        code >>= 6
-    out[0][0] = code | (0xFF80 >> tail if tail else 0)
-    out[0] += tail + 1
+    out[0] += write_char(out[0], code)
     return at + 5
 
 
@@ -273,7 +266,7 @@ def unescape_code(at: Place, out: cython.pointer[Place]) -> Place:
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def read_hex(at: Place) -> cython.int:
+def read_hex(at: BytePtr) -> cython.int:
     code: cython.int = 0
     index: cython.int
     for index in range(4):
@@ -287,9 +280,9 @@ def read_hex(at: Place) -> cython.int:
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def skip_character(at: Place) -> Place:
+def skip_character(at: BytePtr) -> BytePtr:
     """Skips a character of two to four bytes, refusing overlong forms, surrogates and codes past 10FFFF."""
-    lead: cython.uchar = at[0]
+    lead: u8 = at[0]
     if lead < 0xC2 or lead > 0xF4 or at[1] & 0xC0 != 0x80:
         return cython.NULL
     if lead < 0xE0:
@@ -307,10 +300,10 @@ def skip_character(at: Place) -> Place:
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def unusual_bytes(word: Word) -> Word:
+def unusual_bytes(word: u64) -> u64:
     """Sets the high bit of the first quote, backslash, control or non-ASCII byte, and of none before it."""
-    quotes: Word = (word ^ repeated(ord('"'))) - repeated(1)
-    backslashes: Word = (word ^ repeated(ord("\\"))) - repeated(1)
+    quotes: u64 = (word ^ repeated(ord('"'))) - repeated(1)
+    backslashes: u64 = (word ^ repeated(ord("\\"))) - repeated(1)
     return (quotes | backslashes | (word - repeated(0x20)) | word) & repeated(0x80)
 
 
@@ -318,16 +311,5 @@ def unusual_bytes(word: Word) -> Word:
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def repeated(byte: Word) -> Word:
-    return byte * cython.cast(Word, 0x0101010101010101)
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def load_word(at: Place) -> Word:
-    """Reads eight bytes with the first one lowest, on any machine. Compilers make one load of it."""
-    low: cython.uint = at[0] | at[1] << 8 | at[2] << 16 | cython.cast(cython.uint, at[3]) << 24
-    high: cython.uint = at[4] | at[5] << 8 | at[6] << 16 | cython.cast(cython.uint, at[7]) << 24
-    return cython.cast(Word, high) << 32 | low
+def repeated(byte: u64) -> u64:
+    return byte * cython.cast(u64, 0x0101010101010101)

@@ -1,21 +1,18 @@
 """T5's span corruption for a whole batch. The random numbers are its own, so no library can change them."""
 
-# mypy: ignore-errors
 import cython
 from cython.cimports.libc.string import memcpy
-
-Id = cython.typedef(cython.longlong)
-Size = cython.typedef(cython.Py_ssize_t)
-Bits = cython.typedef(cython.ulonglong)
+from cython.cimports.tokmill.data.layout import CharPtr, ConstIdPtr, Id, IdList, IdPtr, IdRows, WritableIdRows
+from cython.cimports.tokmill.engine.layout import Size, SizePtr, U64Ptr, u64
 
 
 def corrupt_rows(
-    rows: cython.const[Id][:, ::1],
-    sentinels: cython.const[Id][::1],
+    rows: IdRows,
+    sentinels: IdList,
     eos: Id,
-    key: Bits,
-    inputs: Id[:, ::1],
-    labels: Id[:, ::1],
+    key: u64,
+    inputs: WritableIdRows,
+    labels: WritableIdRows,
 ) -> None:
     """Fills `inputs` and `labels`, whose widths say how many ids are kept and hidden."""
     spans: Size = len(sentinels)
@@ -26,18 +23,18 @@ def corrupt_rows(
     if not len(rows) == len(inputs) == len(labels):
         raise ValueError("the arrays differ in their number of rows")
     scratch = bytearray((2 * (spans + 1)) * cython.sizeof(Size) + rows.shape[1])
-    kept_sizes = cython.cast(cython.pointer[Size], cython.cast(cython.p_char, scratch))
-    hidden_sizes: cython.pointer[Size] = kept_sizes + spans + 1
-    is_cut = cython.cast(cython.p_char, hidden_sizes + spans + 1)
+    kept_sizes = cython.cast(SizePtr, cython.cast(CharPtr, scratch))
+    hidden_sizes: SizePtr = kept_sizes + spans + 1
+    is_cut = cython.cast(CharPtr, hidden_sizes + spans + 1)
     row: Size
     span: Size
     with cython.nogil:
         for row in range(rows.shape[0]):
             split_at_random(kept, spans, kept_sizes, is_cut, cython.address(key))
             split_at_random(hidden, spans, hidden_sizes, is_cut, cython.address(key))
-            source: cython.pointer[cython.const[Id]] = cython.address(rows[row, 0])
-            shown: cython.pointer[Id] = cython.address(inputs[row, 0])
-            answer: cython.pointer[Id] = cython.address(labels[row, 0])
+            source: ConstIdPtr = cython.address(rows[row, 0])
+            shown: IdPtr = cython.address(inputs[row, 0])
+            answer: IdPtr = cython.address(labels[row, 0])
             for span in range(spans):
                 memcpy(shown, source, kept_sizes[span] * cython.sizeof(Id))
                 source += kept_sizes[span]
@@ -52,9 +49,7 @@ def corrupt_rows(
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def split_at_random(
-    total: Size, parts: Size, sizes: cython.pointer[Size], is_cut: cython.p_char, state: cython.pointer[Bits]
-) -> cython.void:
+def split_at_random(total: Size, parts: Size, sizes: SizePtr, is_cut: CharPtr, state: U64Ptr) -> cython.void:
     """Splits `total` into non-empty parts, each way equally likely. `is_cut` starts and ends as zeros."""
     gap: Size
     # Floyd's sampling of parts - 1 among the gaps 1 to total - 1.
@@ -75,10 +70,10 @@ def split_at_random(
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def random_below(bound: Bits, state: cython.pointer[Bits]) -> Size:
+def random_below(bound: u64, state: U64Ptr) -> Size:
     """SplitMix64, scaled from its top 32 bits."""
-    state[0] += cython.cast(Bits, 0x9E3779B97F4A7C15)
-    bits: Bits = state[0]
-    bits = (bits ^ bits >> 30) * cython.cast(Bits, 0xBF58476D1CE4E5B9)
-    bits = (bits ^ bits >> 27) * cython.cast(Bits, 0x94D049BB133111EB)
+    state[0] += cython.cast(u64, 0x9E3779B97F4A7C15)
+    bits: u64 = state[0]
+    bits = (bits ^ bits >> 30) * cython.cast(u64, 0xBF58476D1CE4E5B9)
+    bits = (bits ^ bits >> 27) * cython.cast(u64, 0x94D049BB133111EB)
     return ((bits ^ bits >> 31) >> 32) * bound >> 32
