@@ -136,6 +136,14 @@ def test_streams_join_to_decode():
                     assert text.endswith(streamed), (steps, ids, cut, options)
 
 
+@pytest.mark.parametrize("more", [[], ["▁a"], ["▁a", *BYTE_RUNS[1]]])
+def test_an_opening_run_of_bytes_is_one_first_token(more):
+    steps = (decoders.ByteFallback(), decoders.Metaspace())
+    ids = [TOKENS.index(token) for token in [*BYTE_RUNS[1], "<0x41>", *BYTE_RUNS[1], "<0x41>", *more]]
+    stream = decoder_of(steps).stream((), False, False)
+    assert "".join(map(stream.step, ids)) == reference_of(steps).decode(ids)
+
+
 @pytest.mark.parametrize(("start", "stop"), [(0, 1), (1, 1), (2, 3)])
 def test_strip_from_the_end_equals_tokenizers(start, stop):
     tokens = ["  a  ", "a    ", " b", "日本 "]

@@ -210,6 +210,12 @@ def test_stray_bytes_do_not_pile_up_in_a_stream(steps):
     assert steps_of(stream, byte_ids(b"\xf0" * 100)) == ["", *"�" * 100]
 
 
+@pytest.mark.parametrize("steps", BYTE_CHAINS)
+def test_an_opening_run_of_bytes_is_not_held_back(steps):
+    stream = with_byte_pieces(steps).stream((), False, False)
+    assert steps_of(stream, byte_ids("éé".encode())) == ["", "é", "", "é", ""]
+
+
 def test_a_finished_stream_takes_no_more():
     stream = decoder_of(GPT2).stream((), False, False)
     stream.finish()

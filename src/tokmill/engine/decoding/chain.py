@@ -121,11 +121,14 @@ class TokenRun:
     def __init__(self, chain: Chain) -> None:
         self._spelling = chain.spelling
         self._stages: list[_EachToken | _Collapse | _ByteRuns] = []
-        for at, step in enumerate(chain.token_steps):
+        for at, step in reversed(list(enumerate(chain.token_steps))):
+            stage: _EachToken | _Collapse | _ByteRuns
             if isinstance(step, decoders.ByteFallback):
-                self._stages.append(_ByteRuns(chain.ignores_boundaries(at + 1)))
+                later = [stage for stage in self._stages if isinstance(stage, _EachToken)]
+                stage = _ByteRuns(chain.ignores_boundaries(at + 1), later)
             else:
-                self._stages.append(_Collapse(step) if isinstance(step, decoders.CTC) else _EachToken(step))
+                stage = _Collapse(step) if isinstance(step, decoders.CTC) else _EachToken(step)
+            self._stages.insert(0, stage)
 
     def feed(self, tokens: list[str], final: bool) -> bytes:
         for stage in self._stages:
@@ -158,6 +161,10 @@ class _EachToken:
             self._started = True
         return edited
 
+    def resume_first(self) -> None:
+        """The next token is more of the first one."""
+        self._started = False
+
 
 class _Collapse:
     """CTC: drops a token that repeats the one before, and any that the edits leave empty."""
@@ -176,11 +183,11 @@ class _ByteRuns:
     """ByteFallback before other steps on tokens: a run of byte pieces becomes one token.
 
     With `by_character`, those steps cannot tell a run from its parts, so it is passed on as it grows.
-    The first token is the exception, as Metaspace treats all of it differently.
+    Metaspace treats all of the first token differently, so the `later` steps are told of each part of it.
     """
 
-    def __init__(self, by_character: bool) -> None:
-        self._by_character = by_character
+    def __init__(self, by_character: bool, later: list[_EachToken]) -> None:
+        self._by_character, self._later = by_character, later
         self._started = False
         self._spelling = spelling.BytePieces()
         self._run = bytearray()
@@ -193,11 +200,14 @@ class _ByteRuns:
             else:
                 out += [*self._release(final=True), token]
                 self._started = True
-        if final or (self._by_character and self._started):
+        if final or self._by_character:
             out += self._release(final)
         return out
 
     def _release(self, final: bool) -> list[str]:
         text, used = codecs.utf_8_decode(self._run, self._spelling.errors, final)
         del self._run[:used]
+        if text and self._by_character and not self._started:
+            for stage in self._later:
+                stage.resume_first()
         return [text] if text else []
