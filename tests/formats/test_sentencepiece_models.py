@@ -46,9 +46,13 @@ def assert_equals_sentencepiece(data, tmp_path, **options):
     (tmp_path / "tokenizer.model").write_bytes(data)
     tokenizer = AutoTokenizer.from_pretrained(tmp_path, **options)
     expected = sentencepiece.SentencePieceProcessor(model_proto=data)
-    for text in texts(len(data)):
+    proto = ModelProto.FromString(data)
+    trims_before_suffix = (
+        proto.trainer_spec.treat_whitespace_as_suffix and proto.normalizer_spec.remove_extra_whitespaces
+    )
+    for text in ["\x01", *texts(len(data))]:
         ids, expected_ids = tokenizer.encode(text, add_special_tokens=False), expected.encode(text)
-        if not ids and ModelProto.FromString(data).trainer_spec.treat_whitespace_as_suffix:
+        if not ids and trims_before_suffix:
             # The one known difference: a text that the normalizer deletes whole keeps its suffix there.
             assert expected.encode(text, out_type=str) in ([], ["▁"])
             continue

@@ -210,14 +210,13 @@ class SentencePieceModel:
             steps.append(_replace(r"\A +", ""))
         if scheme == "never":
             return tuple(steps), (escape,)
-        if as_suffix:
-            return (*steps, _replace(r"(?<=[\s\S])\z", " ")), (escape,)
-        if scheme == "first" and mark != " ":
+        if scheme == "first" and mark != " " and not as_suffix:
             # A Metaspace gives no prefix to text that starts with its mark. With spaces gone, none does.
             prefix = pre_tokenizers.Metaspace(" ", "first", split=False)
             return (*steps, normalizers.Replace(Pattern(" "), mark)), (prefix, escape)
-        # Where spaces are kept, text that the charsmap deletes whole still gets its prefix.
-        steps.insert(len(steps) if flags.remove_extra_whitespaces else 0, normalizers.Prepend(" "))
+        # Where spaces are kept, text that the charsmap deletes whole still gets its dummy space.
+        dummy = _replace(r"(?<=[\s\S])\z", " ") if as_suffix else normalizers.Prepend(" ")
+        steps.insert(len(steps) if flags.remove_extra_whitespaces else 0, dummy)
         return tuple(steps), (escape,)
 
     def _decoders(self, scheme: PrependScheme) -> tuple[decoders.Decoder, ...]:
