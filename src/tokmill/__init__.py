@@ -47,13 +47,15 @@ _LAZY_MODULES = {
     "write_shards": "tokmill.data.sharding",
 }
 
+# Type checkers would take any misspelt name for one of these.
+if not TYPE_CHECKING:
 
-def __getattr__(name: str) -> Any:
-    if name not in _LAZY_MODULES:
-        raise AttributeError(f"module 'tokmill' has no attribute {name!r}")
-    from importlib import import_module
+    def __getattr__(name: str) -> Any:
+        if name not in _LAZY_MODULES:
+            raise AttributeError(f"module 'tokmill' has no attribute {name!r}")
+        from importlib import import_module
 
-    return getattr(import_module(_LAZY_MODULES[name]), name)
+        return getattr(import_module(_LAZY_MODULES[name]), name)
 
 
 def __dir__() -> list[str]:

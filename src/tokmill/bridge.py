@@ -56,14 +56,5 @@ class TransformersTokenizer(PreTrainedTokenizerBase):
     def __copy__(self) -> "TransformersTokenizer":
         return type(self)(copy.copy(self._viewed))
 
-    @property
-    def init_kwargs(self) -> dict[str, Any]:
-        """Processors take the defaults of their text options from here."""
-        return dict(self._viewed.settings.other)
-
     def _set_processor_class(self, processor_class: str) -> None:
         """A processor names its class in its own config, which is where transformers looks first."""
-
-
-def as_transformers(tokenizer: "Tokenizer") -> TransformersTokenizer:
-    return TransformersTokenizer(tokenizer)

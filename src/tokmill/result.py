@@ -1,7 +1,7 @@
 """What a call returns."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, overload
 
 from tokmill.alignment import CharSpan, Encoding, TokenSpan
 from tokmill.options import tensor_kind
@@ -50,6 +50,10 @@ class BatchEncoding(dict[str, Any]):
             return vars(self).setdefault(name, self._align())
         raise AttributeError(f"this result has no attribute or column {name!r}")
 
+    @overload
+    def __getitem__(self, key: int) -> Encoding: ...
+    @overload
+    def __getitem__(self, key: str | slice) -> Any: ...
     def __getitem__(self, key: Any) -> Any:
         if isinstance(key, str):
             return _column(self, key)
@@ -75,7 +79,8 @@ class BatchEncoding(dict[str, Any]):
     def _repr_html_(self) -> str | None:
         from tokmill.inspection.page import notebook_view
 
-        return notebook_view(self)
+        # A result that was pickled has left its engine behind.
+        return notebook_view(self, self._origin[0].engine if hasattr(self, "_origin") else None)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         """Shares the alignment, which never changes."""
@@ -180,12 +185,6 @@ class BatchEncoding(dict[str, Any]):
         if char_index is None:
             return self._encodings[0].char_to_word(batch_or_char_index, sequence_index)
         return self._encodings[batch_or_char_index].char_to_word(char_index, sequence_index)
-
-    def _aligned(self) -> list[Encoding]:
-        return self._encodings
-
-    def _encoding(self, row: int) -> Encoding:
-        return self._encodings[row]
 
     def _align(self) -> list[Encoding]:
         if not self.is_fast:

@@ -4,7 +4,7 @@ import operator
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import takewhile
-from typing import TYPE_CHECKING, Any, Self, Unpack, overload
+from typing import TYPE_CHECKING, Any, Literal, Self, Unpack, overload
 
 from msgspec.structs import replace
 
@@ -15,12 +15,7 @@ from tokmill.engine.engine import Engine
 from tokmill.errors import LoadError
 from tokmill.formats.templates import layouts
 from tokmill.lookups import mask_of, plain_ids
-from tokmill.options import (
-    Options,
-    padding_for,
-    refuse_unknown,
-    tensor_kind,
-)
+from tokmill.options import Options, padding_for, refuse_unknown, tensor_kind
 from tokmill.padding import pad
 from tokmill.result import BatchEncoding
 from tokmill.samples import gather
@@ -32,6 +27,7 @@ if TYPE_CHECKING:
     from tokmill.chunking import Chunk
     from tokmill.engine.decoding.stream import Stream
 
+Conversation = Sequence[Mapping[str, Any]]
 # transformers takes these keywords of `decode`, and its fast tokenizers ignore them.
 IGNORED_BY_DECODE = ("spaces_between_special_tokens", "use_source_tokenizer")
 # And these of `tokenize`.
@@ -170,6 +166,30 @@ class Tokenizer(State):
                 ids.append(part)
         return ids
 
+    @overload
+    def decode(
+        self,
+        token_ids: int | Sequence[int],
+        skip_special_tokens: bool = ...,
+        clean_up_tokenization_spaces: bool | None = ...,
+        **ignored: Any,
+    ) -> str: ...
+    @overload
+    def decode(
+        self,
+        token_ids: Sequence[Sequence[int]],
+        skip_special_tokens: bool = ...,
+        clean_up_tokenization_spaces: bool | None = ...,
+        **ignored: Any,
+    ) -> list[str]: ...
+    @overload
+    def decode(
+        self,
+        token_ids: Any,
+        skip_special_tokens: bool = ...,
+        clean_up_tokenization_spaces: bool | None = ...,
+        **ignored: Any,
+    ) -> Any: ...
     def decode(
         self,
         token_ids: Any,
@@ -235,6 +255,25 @@ class Tokenizer(State):
 
         return chunk(self, text, max_tokens, overlap)
 
+    @overload
+    def apply_chat_template(
+        self, conversation: Conversation, *arguments: Any, tokenize: Literal[False], **options: Any
+    ) -> str: ...
+    @overload
+    def apply_chat_template(
+        self, conversation: Sequence[Conversation], *arguments: Any, tokenize: Literal[False], **options: Any
+    ) -> list[str]: ...
+    @overload
+    def apply_chat_template(
+        self,
+        conversation: Any,
+        *arguments: Any,
+        tokenize: Literal[True] = ...,
+        return_dict: Literal[True] = ...,
+        **options: Any,
+    ) -> BatchEncoding: ...
+    @overload
+    def apply_chat_template(self, conversation: Any, *arguments: Any, **options: Any) -> Any: ...
     def apply_chat_template(self, conversation: Any, *arguments: Any, **options: Any) -> Any:
         """Renders and encodes a conversation, with the options of transformers' method."""
         from tokmill.chat import apply_chat_template
@@ -317,9 +356,9 @@ class Tokenizer(State):
 
     def as_transformers(self) -> Any:
         """A view that is a `PreTrainedTokenizerBase`, for code that checks."""
-        from tokmill.bridge import as_transformers
+        from tokmill.bridge import TransformersTokenizer
 
-        return as_transformers(self)
+        return TransformersTokenizer(self)
 
     @property
     def backend_tokenizer(self) -> "Backend":

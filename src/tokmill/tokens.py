@@ -5,7 +5,7 @@ import os
 import re
 from _thread import RLock
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, overload
+from typing import Any, Self, overload
 
 from msgspec.structs import replace
 
@@ -20,12 +20,18 @@ SENTINEL = r"▁?<extra_id_(\d+)>"
 EXTRA_KEYS = ("additional_special_tokens", "extra_special_tokens")
 
 
-class _Named:
-    """The attribute for a special token's text."""
-
+class _Role:
     def __set_name__(self, owner: type, name: str) -> None:
         self.role = name.removesuffix("_id")
 
+
+class _Named(_Role):
+    """The attribute for a special token's text."""
+
+    @overload
+    def __get__(self, tokens: None, owner: type) -> Self: ...
+    @overload
+    def __get__(self, tokens: "Tokens", owner: type) -> str | None: ...
     def __get__(self, tokens: "Tokens | None", owner: type) -> Any:
         return self if tokens is None else tokens._named.get(self.role)
 
@@ -33,13 +39,17 @@ class _Named:
         tokens._name(self.role, token)
 
 
-class _NamedId(_Named):
+class _NamedId(_Role):
     """The attribute for its id."""
 
+    @overload
+    def __get__(self, tokens: None, owner: type) -> Self: ...
+    @overload
+    def __get__(self, tokens: "Tokens", owner: type) -> int | None: ...
     def __get__(self, tokens: "Tokens | None", owner: type) -> Any:
         return self if tokens is None else tokens._named_id(self.role)
 
-    def __set__(self, tokens: "Tokens", id: Any) -> None:
+    def __set__(self, tokens: "Tokens", id: int | None) -> None:
         tokens._name_by_id(self.role, id)
 
 
@@ -60,6 +70,14 @@ class Tokens:
     _extra: tuple[str, ...]
     # The table that `convert_tokens_to_ids` made last, and what it made it from.
     _table: tuple[Vocabulary | None, dict[str, int]] = None, {}
+    # The model's own ids by token, from the second `add_tokens` on. No change of engine affects them.
+    _model_ids: dict[str, int] | None = None
+    _has_added = False
+
+    @property
+    def engine(self) -> Engine:
+        """What runs the pipeline. It serves tokmill's own packages, and may change between versions."""
+        return self._engine
 
     @property
     def pipeline(self) -> Pipeline:
@@ -79,8 +97,13 @@ class Tokens:
     def get_added_vocab(self) -> dict[str, int]:
         return {token.content: id for id, token in self.pipeline.added_tokens.items()}
 
-    vocab = property(get_vocab)
-    added_tokens_encoder = property(get_added_vocab)
+    @property
+    def vocab(self) -> dict[str, int]:
+        return self.get_vocab()
+
+    @property
+    def added_tokens_encoder(self) -> dict[str, int]:
+        return self.get_added_vocab()
 
     @property
     def added_tokens_decoder(self) -> dict[int, AddedToken]:
@@ -204,7 +227,10 @@ class Tokens:
     def get_sentinel_token_ids(self) -> list[int]:
         return self._ids_of_few(self.get_sentinel_tokens())
 
-    sentinel_ids = property(get_sentinel_token_ids, doc="The ids of the sentinels, by their number.")
+    @property
+    def sentinel_ids(self) -> list[int]:
+        """The ids of the sentinels, by their number."""
+        return self.get_sentinel_token_ids()
 
     def add_tokens(self, new_tokens: Any, special_tokens: bool = False) -> int:
         """Takes one or several, each a str or an AddedToken. Returns how many were new or changed flags."""
@@ -222,7 +248,11 @@ class Tokens:
                     known[token.content] = token
                     changed.append(token)
             if changed:
-                self._engine = Engine(with_added_tokens(pipeline, changed), self._engine)
+                # One search of the model costs less than a table of it, which pays off in a loop of calls.
+                if self._has_added and self._model_ids is None:
+                    self._model_ids = self._engine.vocabulary.model_ids
+                self._engine = Engine(with_added_tokens(pipeline, changed, self._model_ids), self._engine)
+                self._has_added = True
         return len(changed)
 
     def add_special_tokens(

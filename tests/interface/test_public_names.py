@@ -382,3 +382,12 @@ def test_bad_arguments_are_named_and_change_nothing(call, error, message, locate
 def test_padding_needs_a_pad_token():
     with pytest.raises(ValueError, match="eos_token"):
         load(GPT2)[0]("a", padding=True)
+
+
+def test_tokens_added_one_by_one_keep_the_ids_of_the_model():
+    tok = tokmill.AutoTokenizer.from_pretrained("google-t5/t5-small")
+    the, table, size = *tok.convert_tokens_to_ids(["▁the", "▁table"]), len(tok)
+    tokens = ["▁the", "first new", "▁table", "second new"]
+    for token in tokens:
+        tok.add_tokens(token)
+    assert [tok.get_added_vocab()[token] for token in tokens] == [the, size, table, size + 1]

@@ -1,6 +1,6 @@
 """The one place that gives ids to added tokens."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from itertools import compress, count
 from operator import itemgetter
 
@@ -10,10 +10,12 @@ from tokmill.spec import AddedToken, Pipeline
 from tokmill.spec.models import ID_LIMIT, Bytes, Model, Unigram
 
 
-def with_added_tokens(pipeline: Pipeline, tokens: Iterable[AddedToken]) -> Pipeline:
+def with_added_tokens(
+    pipeline: Pipeline, tokens: Iterable[AddedToken], model_ids: Mapping[str, int] | None = None
+) -> Pipeline:
     """A token that is known keeps its id and takes the new flags. Any other gets the next free id."""
     tokens = [token for token in tokens if token.content]
-    ids = token_ids(pipeline, {token.content for token in tokens})
+    ids = token_ids(pipeline, {token.content for token in tokens}, model_ids)
     added = dict(pipeline.added_tokens)
     next_id = max(_model_size(pipeline.model), max(added, default=-1) + 1)
     for token in tokens:
@@ -26,8 +28,10 @@ def with_added_tokens(pipeline: Pipeline, tokens: Iterable[AddedToken]) -> Pipel
     return replace(pipeline, added_tokens=dict(sorted(added.items())))
 
 
-def token_ids(pipeline: Pipeline, tokens: Collection[str]) -> dict[str, int]:
-    """The ids of those tokens that have one."""
+def token_ids(
+    pipeline: Pipeline, tokens: Collection[str], model_ids: Mapping[str, int] | None = None
+) -> dict[str, int]:
+    """The ids of those tokens that have one. `model_ids` saves a pass over a Unigram's list of pieces."""
     ids = {token.content: id for id, token in pipeline.added_tokens.items() if token.content in tokens}
     wanted = set(tokens) - ids.keys()
     model = pipeline.model
@@ -37,10 +41,12 @@ def token_ids(pipeline: Pipeline, tokens: Collection[str]) -> dict[str, int]:
         return ids | {
             token: ord(token) + model.offset for token in wanted if len(token) == 1 and token < "\x80"
         }
-    if isinstance(model, Unigram):
+    if not isinstance(model, Unigram):
+        model_ids = model.vocab
+    elif model_ids is None:
         found = compress(count(), map(wanted.__contains__, map(itemgetter(0), model.vocab)))
-        return ids | {model.vocab[id][0]: id for id in found}
-    return ids | {token: model.vocab[token] for token in wanted if token in model.vocab}
+        model_ids = {model.vocab[id][0]: id for id in found}
+    return ids | {token: model_ids[token] for token in wanted if token in model_ids}
 
 
 def token_of(pipeline: Pipeline, id: int) -> str:

@@ -109,11 +109,11 @@ _T5_TEMPLATE = ("A eos_token", "A eos_token B eos_token")
 
 _FAIRSEQ = ("<s>", "<pad>", "</s>", "<unk>")
 _MBART_CODES = tuple(
-    "ar_AR cs_CZ de_DE en_XX es_XX et_EE fi_FI fr_XX gu_IN hi_IN it_IT ja_XX kk_KZ ko_KR lt_LT lv_LV my_MM "  # noqa: SIM905
+    "ar_AR cs_CZ de_DE en_XX es_XX et_EE fi_FI fr_XX gu_IN hi_IN it_IT ja_XX kk_KZ ko_KR lt_LT lv_LV my_MM "
     "ne_NP nl_XX ro_RO ru_RU si_LK tr_TR vi_VN zh_CN".split()
 )
 _MBART50_CODES = _MBART_CODES + tuple(
-    "af_ZA az_AZ bn_IN fa_IR he_IL hr_HR id_ID ka_GE km_KH mk_MK ml_IN mn_MN mr_IN pl_PL ps_AF pt_XX sv_SE "  # noqa: SIM905
+    "af_ZA az_AZ bn_IN fa_IR he_IL hr_HR id_ID ka_GE km_KH mk_MK ml_IN mn_MN mr_IN pl_PL ps_AF pt_XX sv_SE "
     "sw_KE ta_IN te_IN th_TH tl_XX uk_UA ur_PK xh_ZA gl_ES sl_SI".split()
 )
 _CAMEMBERT_SPARES = ("<s>NOTUSED", "</s>NOTUSED", "<unk>NOTUSED")

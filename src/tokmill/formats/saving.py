@@ -12,13 +12,11 @@ from tokmill.formats import languages, overrides, tokenizer_json
 from tokmill.formats.config import CONFIG_FILE, ENDS, EXTRA
 from tokmill.formats.families import GENERIC, Family, family_of
 from tokmill.formats.files import TEMPLATE_FILE, TEMPLATE_FOLDER, Folder
+from tokmill.formats.rebuilding import NEW_CLASSES, essence, rebuilt_by_class
 from tokmill.formats.templates import layouts
 from tokmill.formats.vocabularies import TOKENIZER_FILE
-from tokmill.spec import ROLES, Pipeline, Settings, decoders, normalizers, pre_tokenizers
-from tokmill.spec.models import BPE, Bytes
-
-# transformers 4.57 refuses a class that it does not have.
-_NEW_CLASSES = ("Qwen3_5Tokenizer", "VideoPrismTokenizer")
+from tokmill.spec import ROLES, Pipeline, Settings, pre_tokenizers
+from tokmill.spec.models import Bytes
 
 
 def save(pipeline: Pipeline, settings: Settings, folder: str | os.PathLike[str]) -> tuple[str, ...]:
@@ -113,14 +111,14 @@ def _class_keys(pipeline: Pipeline, settings: Settings, family: Family) -> dict[
     if family.blank is None:
         # No other class can switch languages.
         return {} if family.languages else None
-    if settings.tokenizer_class in _NEW_CLASSES or type(pipeline.model) is not type(family.blank.model):
+    if settings.tokenizer_class in NEW_CLASSES or type(pipeline.model) is not type(family.blank.model):
         return None
     keys = overrides.live_keys(family.defaults | settings.other, family)
     if not isinstance(family.blank.pre_tokenizers[-1], pre_tokenizers.ByteLevel):
         keys.pop("add_prefix_space", None)
     if family.marks_words:
         keys.pop("legacy", None)
-    if _essence(_rebuilt(pipeline, settings, family, family.blank, keys)) != _essence(pipeline):
+    if essence(rebuilt_by_class(pipeline, settings, family, family.blank, keys)) != essence(pipeline):
         return None
 
     written: dict[str, Any] = {}
@@ -139,37 +137,3 @@ def _class_keys(pipeline: Pipeline, settings: Settings, family: Family) -> dict[
     except ValueError:
         return None
     return flags if layouts(processors) == layouts(pipeline.post_processors) else None
-
-
-def _rebuilt(
-    pipeline: Pipeline, settings: Settings, family: Family, blank: Pipeline, keys: dict[str, Any]
-) -> Pipeline:
-    """What transformers 5 makes of the saved file: it takes the vocabulary, merges and charsmap alone."""
-    vocabulary = {
-        name: value for name, value in asdict(pipeline.model).items() if name in ("vocab", "merges")
-    }
-    rebuilt = overrides.filled(blank, settings.named_tokens, **vocabulary)
-    if family.marks_words:
-        charsmaps = [step for step in pipeline.normalizers if isinstance(step, normalizers.Precompiled)]
-        rebuilt = replace(rebuilt, normalizers=tuple(charsmaps[:1]))
-    return overrides.with_keys(rebuilt, family, keys, has_prefix=False)
-
-
-def _essence(pipeline: Pipeline) -> list[Any]:
-    """The model and the steps around it, less the fields that have no effect."""
-    model = pipeline.model
-    if isinstance(model, BPE):
-        model = replace(
-            model,
-            continuing_subword_prefix=model.continuing_subword_prefix or None,
-            end_of_word_suffix=model.end_of_word_suffix or None,
-        )
-    splitters = [
-        replace(step, trim_offsets=True) if isinstance(step, pre_tokenizers.ByteLevel) else step
-        for step in pipeline.pre_tokenizers
-    ]
-    joiners = [
-        decoders.ByteLevel() if isinstance(step, decoders.ByteLevel) else step
-        for step in pipeline.decoders or ()
-    ]
-    return [model, pipeline.normalizers, splitters, joiners]

@@ -115,7 +115,7 @@ def fix(subject: Subject, target: Path) -> Report:
         draft = Path(scratch, "tokenizer")
         save(subject.pipeline, replace(subject.settings, other=other), draft)
         clean = Subject(str(draft))
-        is_random = subject.tokenizer._engine.is_random
+        is_random = subject.tokenizer.engine.is_random
         difference = None if is_random else readers.first_difference(subject, clean.tokenizer)
         if difference or clean.vocab != subject.vocab:
             cause = difference or "its vocabulary would differ"

@@ -39,7 +39,7 @@ class Losses(Struct):
 
 
 def measure(tokenizer: Tokenizer, batches: Iterable[list[bytes]]) -> Losses:
-    losses, unknown = Losses(), unknown_id(tokenizer._engine)
+    losses, unknown = Losses(), unknown_id(tokenizer.engine)
     room = tokenizer.max_len_single_sentence
     is_dropped: dict[str, bool] = {}
     for batch in batches:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from html import escape
 
+from tokmill.engine.engine import Engine
 from tokmill.inspection.labels import Label, labels_of
 from tokmill.inspection.tracing import Panel, Step, counted
 from tokmill.result import BatchEncoding
@@ -51,19 +52,17 @@ def page(panels: Sequence[Panel]) -> str:
 """
 
 
-def notebook_view(result: BatchEncoding) -> str | None:
+def notebook_view(result: BatchEncoding, engine: Engine | None) -> str | None:
     """The first tokens of the first rows. None without alignment, or once the ids were changed."""
-    ids = result.get("input_ids")
-    if not result.is_fast or ids is None:
+    ids, encodings = result.get("input_ids"), result.encodings
+    if encodings is None or ids is None:
         return None
     rows = ids if len(ids) and getattr(ids[0], "ndim", isinstance(ids[0], list)) else [ids]
-    if len(rows) != len(result._aligned()):
+    if len(rows) != len(encodings):
         return None
-    # A result that was pickled has left its engine behind.
-    engine = result._origin[0].engine if hasattr(result, "_origin") else None
     panels = []
     for number, row in enumerate(rows[:NOTEBOOK_ROWS]):
-        encoding = result._encoding(number)
+        encoding = encodings[number]
         if encoding.ids != (row.tolist() if hasattr(row, "tolist") else row):
             return None
         note = counted(len(encoding), "token") + _part(len(encoding), NOTEBOOK_TOKENS)

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from tokmill.formats import languages, overrides
 from tokmill.formats.config import CONFIG_FILE, ENDS, EXTRA, SPECIAL_TOKENS_FILE
 from tokmill.formats.families import FAMILIES, stem
-from tokmill.formats.saving import _NEW_CLASSES, _essence, _rebuilt
+from tokmill.formats.rebuilding import NEW_CLASSES, essence, rebuilt_by_class
 from tokmill.formats.vocabularies import TOKENIZER_FILE
 from tokmill.inspection.findings import FIX, Finding, quoted
 from tokmill.inspection.subject import OLDER_FILES, Subject, trial
@@ -46,7 +46,7 @@ def _refusals_of_4(subject: Subject) -> Iterator[tuple[str, str]]:
     if isinstance(config.get(EXTRA), list):
         yield f"{EXTRA} in {CONFIG_FILE} is a list, as transformers 5 saves it", "AttributeError"
     declared = config.get("tokenizer_class") or subject.model_config.get("tokenizer_class")
-    if declared and (declared in _NEW_CLASSES or stem(declared) not in (*FAMILIES, "Bloom")):
+    if declared and (declared in NEW_CLASSES or stem(declared) not in (*FAMILIES, "Bloom")):
         yield f"The class {quoted(declared)} does not exist in transformers 4", "ValueError"
     elif not declared and CONFIG_FILE in subject.folder and not subject.model_config.get("model_type"):
         yield "No file names a tokenizer_class or a model_type", "ValueError"
@@ -80,14 +80,14 @@ def null_path(subject: Subject) -> Iterator[Finding]:
 
 
 def differences(subject: Subject) -> Iterator[Finding]:
-    if isinstance(subject.pipeline.model, Bytes) or subject.tokenizer._engine.is_random:
+    if isinstance(subject.pipeline.model, Bytes) or subject.tokenizer.engine.is_random:
         return
     consequence = "A model that is trained with one and served with the other sees different ids"
     if rebuilt := in_transformers_5(subject):
         message = f"transformers 5 builds a pipeline of its own for {subject.settings.tokenizer_class}"
         if example := first_difference(subject, Tokenizer(rebuilt, subject.settings)):
             yield Finding("fault", "transformers-5-differs", f"{message}: {example}", consequence, FIX)
-        elif _essence(rebuilt)[:3] != _essence(subject.pipeline)[:3]:
+        elif essence(rebuilt)[:3] != essence(subject.pipeline)[:3]:
             unproven = "Its steps differ from the folder's, though no trial text got other ids"
             yield Finding("remark", "transformers-5-differs", message, unproven, FIX)
     in_4 = first_difference(subject, Tokenizer(in_transformers_4(subject)))
@@ -113,7 +113,7 @@ def in_transformers_5(subject: Subject) -> Pipeline | None:
     keys = overrides.live_keys(family.defaults | settings.other, family)
     if family.marks_words:
         keys.pop("legacy", None)
-    rebuilt = _rebuilt(pipeline, settings, family, family.blank, keys)
+    rebuilt = rebuilt_by_class(pipeline, settings, family, family.blank, keys)
     added = pipeline.added_tokens
     if not subject.has_token_table and EXTRA in subject.config:
         # It takes the config's list of special tokens, without the flags in special_tokens_map.json.

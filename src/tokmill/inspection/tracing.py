@@ -26,8 +26,8 @@ class Panel(Struct, frozen=True):
 
 def trace(tokenizer: Tokenizer, text: str, stages: bool = False, special_tokens: bool = True) -> Panel:
     """The tokens of a text and, with `stages`, what comes before and after them."""
-    encoding = tokenizer(text, add_special_tokens=special_tokens, verbose=False)._encoding(0)
-    tokens = labels_of(encoding, tokenizer._engine, text)
+    encoding = tokenizer(text, add_special_tokens=special_tokens, verbose=False)[0]
+    tokens = labels_of(encoding, tokenizer.engine, text)
     note = counted(len(tokens), "token")
     if unknown := sum(label.kind == "unknown" for label in tokens):
         note += f", {unknown:,} unknown"
@@ -66,7 +66,7 @@ def _before_the_model(tokenizer: Tokenizer, text: str) -> list[Step]:
 
     The byte model ends each: its ids spell the text that reaches it, and its words are the pieces.
     """
-    pipeline, model = tokenizer.pipeline, Bytes(offset=tokenizer._engine.vocabulary.id_bound)
+    pipeline, model = tokenizer.pipeline, Bytes(offset=tokenizer.engine.vocabulary.id_bound)
     added, normalizers, splitters = pipeline.added_tokens, pipeline.normalizers, pipeline.pre_tokenizers
     raw = {id: token for id, token in added.items() if not token.normalized}
     beginnings = [("added tokens", Pipeline(model, raw))]
