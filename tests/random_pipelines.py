@@ -48,7 +48,7 @@ def _pattern(rng, regexes):
     return rng.choice([" ", "a", "'", "ab", "  ", "中"]) if rng.random() < 0.3 else Regex(rng.choice(regexes))
 
 
-def _normalizer(rng):
+def random_normalizer(rng):
     return rng.choice(
         [
             lambda: normalizers.BertNormalizer(*(rng.random() < 0.6 for _ in range(4))),
@@ -96,7 +96,7 @@ def _pre_tokenizer(rng):
     )()
 
 
-def _pre_tokenizers(rng):
+def random_pre_tokenizers(rng):
     """Often in the shapes that published tokenizers have, since those take the engine's shortcuts."""
     steps = [_pre_tokenizer(rng) for _ in range(rng.choice([0, 0, 1, 1, 1, 2, 3]))]
     ending = rng.random()
@@ -165,8 +165,10 @@ def random_tokenizers(seed):
     """The same random tokenizer from tokenizers and from tokmill, and its JSON."""
     rng = random.Random(seed)
     draft = Tokenizer(models.BPE())
-    draft.normalizer = normalizers.Sequence([_normalizer(rng) for _ in range(rng.choice([0, 0, 1, 1, 2, 3]))])
-    draft.pre_tokenizer = pre_tokenizers.Sequence(_pre_tokenizers(rng))
+    draft.normalizer = normalizers.Sequence(
+        [random_normalizer(rng) for _ in range(rng.choice([0, 0, 1, 1, 2, 3]))]
+    )
+    draft.pre_tokenizer = pre_tokenizers.Sequence(random_pre_tokenizers(rng))
     draft.post_processor = _post_processor(rng)
     kind = rng.choice(["BPE", "BPE", "BPE", "Unigram", "Unigram", "WordPiece", "WordLevel"])
     model = _train(rng, draft, kind, ["the a of", *awkward_texts(seed, 60)])

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 
 import pytest
 from awkward_text import awkward_texts
@@ -91,6 +92,24 @@ except KeyboardInterrupt:
             assert child.communicate(timeout=30)[0] == "2\n"
         finally:
             child.kill()
+
+
+@pytest.mark.skipif(os.name == "nt", reason="sets a timer's signal")
+@pytest.mark.parametrize(("name", "part"), [("codet5", "a"), ("t5", "-"), ("t5", "<pad>")])
+def test_signals_are_heeded_within_one_text_that_has_no_cuts(name, part, locate):
+    tokenizer, calls = tokmill.AutoTokenizer.from_pretrained(locate(name)), []
+    text = f"{part}{part[0]}" * 4_000_000
+    tokenizer.count(part)
+    earlier = signal.signal(signal.SIGVTALRM, lambda *_: calls.append(time.process_time()))
+    start = time.process_time()
+    signal.setitimer(signal.ITIMER_VIRTUAL, 0.001, 0.001)
+    try:
+        tokenizer.count(text)
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, earlier)
+    moments = [start, *calls, time.process_time()]
+    assert max(later - before for before, later in pairwise(moments)) < (moments[-1] - start) / 2
 
 
 def test_a_bad_text_on_any_thread_is_named(locate, monkeypatch):

@@ -15,8 +15,9 @@ import tokmill
 from tokmill.engine.encoded import Encoded
 from tokmill.engine.engine import Engine
 from tokmill.spec import Pipeline
+from tokmill.spec.component import Pattern
 from tokmill.spec.models import Bytes
-from tokmill.spec.normalizers import Precompiled
+from tokmill.spec.normalizers import ByteLevel, Precompiled, Replace
 
 
 @pytest.mark.parametrize("name", ["t5", "codet5", "byt5", "google-bert/bert-base-uncased"])
@@ -65,6 +66,15 @@ print((peak() - before) // 1000)
 def test_a_text_past_the_limit_is_refused():
     with pytest.raises(ValueError, match="1 GiB"):
         tokmill.AutoTokenizer.from_pretrained("byt5").count([bytes((1 << 30) + 1)])
+
+
+def test_steps_that_multiply_a_text_are_refused():
+    doubling = Replace(Pattern(string="a"), "aa")
+    assert tokmill.Tokenizer(Pipeline(Bytes(0), normalizers=(doubling,) * 12)).count("a") == 4096
+    with pytest.raises(ValueError, match="1,000 times"):
+        tokmill.Tokenizer(Pipeline(Bytes(0), normalizers=(doubling,) * 60)).count("a")
+    with pytest.raises(tokmill.LoadError, match="more than 8 ByteLevel"):
+        tokmill.Tokenizer(Pipeline(Bytes(0), normalizers=(ByteLevel(),) * 60)).count("é")
 
 
 def test_bytes_are_checked_as_python_checks_them():

@@ -1,7 +1,7 @@
 from tokmill.engine.buffer cimport Memory
 from tokmill.engine.crew cimport Crew
 from tokmill.engine.encoded cimport Encoded
-from tokmill.engine.layout cimport Buffer, Flag, Size, Source, SourcePtr, Status, WorkPtr, u64
+from tokmill.engine.layout cimport Flag, Size, Source, SourcePtr, Status, WorkPtr, u64
 from tokmill.engine.stage cimport Stage
 from tokmill.engine.template cimport Template
 

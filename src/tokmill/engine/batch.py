@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import cython
 from cython.cimports.cpython.exc import PyErr_CheckSignals
+from cython.cimports.cpython.pyport import PY_SSIZE_T_MAX
 from cython.cimports.libc.stdlib import free
 from cython.cimports.tokmill.engine.batch import UNIT_SIZE, Part, PartPtr
 from cython.cimports.tokmill.engine.buffer import Memory, room
@@ -39,7 +40,6 @@ CHARS_PER_TOKEN = cython.declare(Size, 3)
 # Bounds on one batch, and so on the memory that describes it.
 MOST_TEXTS = cython.declare(Size, 1 << 17)
 MOST_WEIGHT = cython.declare(Size, 1 << 27)
-ENDLESS = cython.declare(Size, (1 << 63) - 1)
 SEED_STEP = cython.declare(u64, 0xD1342543DE82EF95)
 
 
@@ -147,7 +147,7 @@ class Task:
             end = self.seam_from(cython.address(part.source), start + wanted)
             feed(self.stage, work, cython.address(part.source), start, end, part.number)
             start = end
-        work.enough = ENDLESS
+        work.enough = PY_SSIZE_T_MAX
 
     @cython.cfunc
     @cython.nogil
@@ -191,9 +191,8 @@ class Batch(Crew):
         start: Size = 0
         while True:
             end = source.length if limit or self.aligned else self.task.seam_from(source, start + UNIT_SIZE)
-            cython.cast(PartPtr, room(parts, cython.sizeof(Part)))[0] = Part(
-                source[0], start, end, self.number, 0
-            )
+            part = cython.cast(PartPtr, room(parts, cython.sizeof(Part)))
+            part.source, part.start, part.end, part.number = source[0], start, end, self.number
             parts.size += cython.sizeof(Part)
             self.open_weight += TEXT_WEIGHT + (
                 min(end, 2 * CHARS_PER_TOKEN * limit) if limit else end - start

@@ -67,7 +67,7 @@ class Memory:
         if size < HUGE:
             room(cython.address(self.buffer), size)
         elif self.buffer.size + size + SLACK > self.buffer.capacity:
-            # Ending in mid-page keeps the allocator's own bytes inside the advised pages, so that it can remap them.
+            # Ending in mid-page keeps the allocator's own bytes in the advised pages, so it can remap them.
             grow(
                 cython.address(self.buffer),
                 (max(self.buffer.size + size, 2 * self.buffer.capacity) | 4095) + 2048 - self.buffer.size,

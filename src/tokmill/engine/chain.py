@@ -16,6 +16,7 @@ from tokmill.engine.models.whole_words import WholeWords
 from tokmill.engine.pre_tokenizers.metaspace import MarkSpaces
 from tokmill.engine.pre_tokenizers.split import Split
 from tokmill.engine.stage import Stage
+from tokmill.engine.verdicts import SMALL_LETTERS
 from tokmill.engine.workspace import STAGE_LIMIT, rewrite
 from tokmill.errors import LoadError
 from tokmill.spec import AddedToken, Pipeline
@@ -23,9 +24,11 @@ from tokmill.spec import models as model_spec
 from tokmill.spec import normalizers as normalizer_spec
 from tokmill.spec import pre_tokenizers as pre_tokenizer_spec
 
-SMALL_LETTERS = "abcdefghijklmnopqrstuvwxyz"
 # The memo behind WholeWords is for the words that the first one cannot store.
 LEAST_SIZE_TO_CUT_AGAIN = 256
+# Each of these steps may double a text. Published tokenizers have one.
+DOUBLING_STEPS = normalizer_spec.ByteLevel, pre_tokenizer_spec.ByteLevel, pre_tokenizer_spec.Metaspace
+MOST_DOUBLINGS = 8
 
 
 def reads_bytes(pipeline: Pipeline) -> bool:
@@ -53,6 +56,9 @@ class Chain:
         memoized: bool,
         tails: dict[str | None, list[Stage]],
     ) -> None:
+        steps = (*pipeline.normalizers, *pipeline.pre_tokenizers)
+        if sum(isinstance(step, DOUBLING_STEPS) for step in steps) > MOST_DOUBLINGS:
+            raise LoadError(f"the pipeline has more than {MOST_DOUBLINGS} ByteLevel and Metaspace steps")
         rewriters = [stage for step in pipeline.normalizers for stage in normalizers.stages_for(step)]
         raw: list[tuple[int, AddedToken, str]] = []
         normalized: list[tuple[int, AddedToken, str]] = []
@@ -67,6 +73,7 @@ class Chain:
         if marker not in tails:
             tails[marker] = _tail(pipeline, model, marker, memoized)
         tail = tails[marker]
+        marks_starts = _treats_starts_apart(rewriters) or any(stage.adds_prefix() for stage in tail)
         self.stages: list[Stage] = [
             *([AddedTokens(raw, split_special)] if raw else []),
             *rewriters,
@@ -79,7 +86,12 @@ class Chain:
             earlier.hand_to(later)
 
         self.seams = [False, False]
-        if memoized and space and _spares_seams(raw, " ") and _spares_seams(normalized, space):
+        if (
+            memoized
+            and space
+            and _spares_seams(raw, " ", marks_starts)
+            and _spares_seams(normalized, space, marks_starts)
+        ):
             first = tail[0]
             for aligned in False, True:
                 if isinstance(first, Memo):
@@ -142,18 +154,30 @@ def _space_at_seams(rewriters: Sequence[Stage]) -> str | None:
     words = [2 * letter for letter in SMALL_LETTERS]
     for stage in rewriters:
         result = rewrite([stage], space.join(words), continues=True)
+        # An added token may follow the space, which then ends a text.
+        at_end = rewrite([stage], space, continues=True)
         space = result[2:3]
         if not stage.is_local() or space in SMALL_LETTERS or result != space.join(words):
+            return None
+        if at_end not in ("", space):
             return None
     return space
 
 
-def _spares_seams(tokens: Sequence[tuple[int, AddedToken, str]], space: str) -> bool:
-    """Whether no added token can span a seam, swallow its space from the left, or look across it."""
+def _treats_starts_apart(rewriters: Sequence[Stage]) -> bool:
+    """Whether the normalizers would change what follows a seam if it began a text."""
+    return any(rewrite(rewriters, text) != rewrite(rewriters, text, continues=True) for text in (" aa", " "))
+
+
+def _spares_seams(tokens: Sequence[tuple[int, AddedToken, str]], space: str, marks_starts: bool) -> bool:
+    """Whether no added token can span a seam, swallow its space from the left, or look across it.
+
+    The text after a token is a true start. With `marks_starts` that shows, so no token may end at a seam.
+    """
     spanning = re.compile(f"[a-z]{re.escape(space)}")
     return not any(
         spanning.search(spelling)
-        or ((token.rstrip or token.single_word) and spelling[-1] in SMALL_LETTERS)
+        or ((marks_starts or token.rstrip or token.single_word) and spelling[-1] in SMALL_LETTERS)
         or (token.single_word and spelling[0] == space)
         for _, token, spelling in tokens
     )

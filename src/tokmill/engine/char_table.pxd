@@ -1,5 +1,5 @@
 from tokmill.engine.buffer cimport Memory
-from tokmill.engine.layout cimport BytePtr, Size, U32Ptr, u8, u32
+from tokmill.engine.layout cimport BytePtr, u32
 
 cdef class CharTable:
     cdef Memory memory

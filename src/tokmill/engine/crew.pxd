@@ -1,4 +1,4 @@
-from tokmill.engine.layout cimport Flag, Size, Status, U64Ptr, WorkPtr, u64
+from tokmill.engine.layout cimport Flag, Size, Status, WorkPtr, u64
 from tokmill.engine.buffer cimport Memory
 
 cdef class Crew:

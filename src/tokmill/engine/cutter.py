@@ -17,14 +17,13 @@ from cython.cimports.tokmill.engine.cutter import (
 from cython.cimports.tokmill.engine.intrinsics import char_at, char_before, load64, store64
 from cython.cimports.tokmill.engine.joins import Joins, pair_bit
 from cython.cimports.tokmill.engine.layout import BytePtr, PiecePtr, Size, u8, u32, u64
-from cython.cimports.tokmill.engine.scan import SCAN, Chars, list_beyond_ascii, list_marked
+from cython.cimports.tokmill.engine.scan import SCAN, Chars, has_high_bit, list_beyond_ascii, list_marked
 from cython.cimports.tokmill.engine.trie import Keys
 
 from tokmill.engine.verdicts import BEFORE, BREAK, INSIDE, LOOSE
 
 # Characters from here on are in class 0, beside which there are no cuts.
 CLASSIFIED = cython.declare(u32, 0x20000)
-HIGH_BITS = cython.declare(u64, 0x8080808080808080)
 
 
 def classify(tables: Sequence[CharTable], landmarks: str) -> tuple[Memory, list[int]]:
@@ -82,6 +81,11 @@ class Cutter:
                 )
         left: u32
         right: u32
+        # A byte-level token that ends inside a space's image spans the gap before that space.
+        byte_pairs = self.joins.byte_pairs.buffer.data
+        lead: u32 = chr(space_image).encode()[0]
+        for left in range(0x100):
+            byte_pairs[left << 8 | 0x20] |= byte_pairs[left << 8 | lead]
         for right in range(0x80):
             for left in range(0x80):
                 self.by_bytes.buffer.data[right << 8 | left] = self.mark(left, right, left << 8 | right)
@@ -142,7 +146,7 @@ class Cutter:
             for lane in range(8):
                 memcpy(cython.address(pair), data + index + lane, 2)
                 marks[index + lane] = by_bytes[pair]
-        if not piece.ascii and (seen | data[count]) & HIGH_BITS:
+        if not piece.ascii and has_high_bit(seen | data[count]):
             self.mark_beyond_ascii(piece.data, start, start + count, marks)
         if start == 1 and marks[0] & BEFORE_FIRST:
             # There is no cutting before the first character, where a prefix may yet appear.

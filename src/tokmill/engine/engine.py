@@ -39,7 +39,7 @@ def restore(packed: bytes) -> "Engine":
 class Engine:
     """Its parts are built on first use.
 
-    It shares the models and memos of an `earlier` engine, which may differ in added tokens and post-processors.
+    It shares the models and memos of an `earlier` engine with other added tokens or post-processors.
     """
 
     def __init__(self, pipeline: Pipeline, earlier: "Engine | None" = None, memoized: bool = True) -> None:

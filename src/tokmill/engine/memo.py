@@ -5,7 +5,7 @@ Only a piece that it has not met goes on to the pre-tokenizers and the model.
 """
 
 import cython
-from cython.cimports.cpython.exc import PyErr_CheckSignals
+from cython.cimports.cpython.pyport import PY_SSIZE_T_MAX
 from cython.cimports.cpython.ref import Py_XDECREF, Py_XINCREF, PyObject
 from cython.cimports.libc.stdint import int32_t
 from cython.cimports.libc.string import memcmp
@@ -48,6 +48,7 @@ from cython.cimports.tokmill.engine.memo_table import (
     MemoTable,
     home,
 )
+from cython.cimports.tokmill.engine.signals import heed_signals_between
 from cython.cimports.tokmill.engine.stage import Stage, emit
 
 SHAPES = cython.declare(Shape[17])
@@ -61,7 +62,6 @@ AT_HEAD = cython.declare(u64, 0x20 << 56)
 HASHED = cython.declare(u64, 0x40 << 56)
 IDS_MASK = cython.declare(u64, (1 << 56) - 1)
 MIX = cython.declare(u64, 0x9E3779B97F4A7C15)
-ENDLESS = cython.declare(Size, (1 << 63) - 1)
 # A piece is encoded as if each byte were its own origin, so that its tokens fit wherever it comes again.
 OWN_BYTES = cython.declare(Span[255])
 OWN_BYTES[:] = [{"start": index, "end": index + 1} for index in range(LONGEST_KEY)]
@@ -137,12 +137,6 @@ class Memo(Stage):
         work.scratch[self.depth].table = held
 
     @cython.cfunc
-    @cython.with_gil
-    @cython.exceptval(-1)
-    def heed_signals(self) -> Status:
-        PyErr_CheckSignals()
-
-    @cython.cfunc
     @cython.nogil
     @cython.exceptval(-1)
     def run(self, work: WorkPtr, piece: PiecePtr) -> Status:
@@ -171,8 +165,7 @@ class Memo(Stage):
             self.output(work, piece, block)
             if strays and not self.renewing and cython.cast(MemoTable, scratch.table).is_full():
                 self.take_table(work)
-            if stop >> 22 != start >> 22:
-                self.heed_signals()
+            heed_signals_between(start, stop)
             bounds[0], start = bounds[block.count], stop
 
     @cython.cfunc
@@ -226,7 +219,7 @@ class Memo(Stage):
         scratch.text.size = block.miss_count = 0
         room(cython.address(scratch.text), 0)
         work.out, scratch.text = scratch.text, work.out
-        work.enough, work.defers = ENDLESS, not work.aligned
+        work.enough, work.defers = PY_SSIZE_T_MAX, not work.aligned
         index: Size
         for index in range(strays):
             _prepare(table, piece, block, block.strays[index])

@@ -1,4 +1,4 @@
-from tokmill.engine.layout cimport BytePtr, Flag, Size, Slot, SlotPtr, Status, u32, u64
+from tokmill.engine.layout cimport BytePtr, Flag, Size, SlotPtr, u32, u64
 
 cdef enum:
     SHORT_KEY = 15

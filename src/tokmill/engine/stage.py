@@ -27,11 +27,15 @@ from cython.cimports.tokmill.engine.layout import (
     u32,
     u64,
 )
+from cython.cimports.tokmill.engine.signals import heed_signals_between
 
 from tokmill.engine.verdicts import UNSAFE
 
 # Positions inside a piece are kept in 32 bits.
 PIECE_LIMIT = cython.declare(Size, (1 << 31) - 1)
+# Steps that each lengthen a text multiply it. Beyond a small size, that is refused before memory runs out.
+SMALL_PIECE = cython.declare(Size, 1 << 22)
+MOST_GROWTH = cython.declare(Size, 1000)
 # SplitMix64's constants.
 GOLDEN = cython.declare(u64, 0x9E3779B97F4A7C15)
 FIRST_MIX = cython.declare(u64, 0xBF58476D1CE4E5B9)
@@ -64,6 +68,7 @@ class Stage:
         part.head = max(0, min(piece.head, end) - start)
         part.continues = piece.continues and start == 0
         part.ascii = piece.ascii
+        heed_signals_between(start, end)
         self.next.run(work, cython.address(part))
 
     @cython.cfunc
@@ -122,6 +127,15 @@ def _note_kept(scratch: ScratchPtr, piece: PiecePtr, start: Size, end: Size) -> 
         append(cython.address(scratch.origins), origins, (end - start) * cython.sizeof(Span))
 
 
+@cython.ccall
+@cython.nogil
+def check_growth(original: Size, size: Size) -> Status:
+    if size > PIECE_LIMIT:
+        raise ValueError("a text grows past 2 GiB when it is normalized; encode it in parts")
+    if size > max(SMALL_PIECE, MOST_GROWTH * original):
+        raise ValueError("the tokenizer's steps make a text more than 1,000 times as long")
+
+
 @cython.cclass
 class Rewriter(Stage):
     """A stage that writes a changed copy of its piece, and tracks where each byte came from."""
@@ -147,7 +161,7 @@ class Rewriter(Stage):
     @cython.nogil
     @cython.exceptval(-1)
     def keep_mapped(self, work: WorkPtr, piece: PiecePtr, start: Size, end: Size, images: ImagePtr) -> Size:
-        """Copies the images of bytes, up to `end` or the first that has NO_IMAGE. Returns where it stopped."""
+        """Copies the images of bytes, up to `end` or the first NO_IMAGE. Returns where it stopped."""
         scratch = cython.address(work.scratch[self.depth])
         size: Size = end - start
         data, out = piece.data + start, room(cython.address(scratch.text), size)
@@ -184,8 +198,9 @@ class Rewriter(Stage):
             out[index] = text[index]
             scratch.ascii &= text[index] < 0x80
         scratch.text.size += size
-        if scratch.text.size > PIECE_LIMIT:
-            raise ValueError("a text grows past 2 GiB when it is normalized; encode it in parts")
+        if scratch.text.size > SMALL_PIECE:
+            check_growth(work.input.text.size, scratch.text.size)
+            heed_signals_between(scratch.text.size - size, scratch.text.size)
         if start < piece.head:
             scratch.head = scratch.text.size
         if piece.origins:
@@ -203,6 +218,7 @@ class Rewriter(Stage):
         scratch = cython.address(work.scratch[self.depth])
         if scratch.text.size == 0:
             return 0
+        check_growth(work.input.text.size, scratch.text.size)
         origins = cython.cast(SpanPtr, scratch.origins.data) if piece.origins else cython.NULL
         result = Piece(
             scratch.text.data, scratch.text.size, origins, scratch.head, piece.continues, scratch.ascii

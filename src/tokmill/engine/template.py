@@ -74,7 +74,7 @@ class Template:
         for index, (source, id, type_id, window_type_id) in enumerate(items):
             self.items[index] = Item(source, id, type_id, window_type_id)
         self.special_count = sources.count(SPECIAL)
-        self.has_types = any([item[2] != 0 for item in items])
+        self.has_types = any(item[2] != 0 for item in items)
         self.largest_id = max([item[1] for item in items], default=0)
         self.first_text = min([index for index, source in enumerate(sources) if source != SPECIAL], default=0)
         self.absorbed_id = items.pop()[1] if absorbs and sources[len(sources) - 1 :] == [SPECIAL] else -1

@@ -18,11 +18,10 @@ from cython.cimports.tokmill.engine.layout import (
     U32Ptr,
     u8,
     u32,
-    u64,
 )
+from cython.cimports.tokmill.engine.scan import has_high_bit
 from cython.cimports.tokmill.engine.utf8 import Unit
 
-HIGH_BITS = cython.declare(u64, 0x8080808080808080)
 STRIDE = cython.declare(Size, 1 << 14)
 
 
@@ -144,7 +143,7 @@ def _valid_until(data: BytePtr, size: Size) -> Size:
     again = cython.declare(u8[8])
     position: Size = 0
     while position < size:
-        if not load64(data + position) & HIGH_BITS:
+        if not has_high_bit(load64(data + position)):
             position += 8
             continue
         char = char_at(data + position)

@@ -12,3 +12,6 @@ BREAK = 3
 DROP = 4
 # Added to one of the above: there is a break before the left character, and the verdict needs a cut there.
 BEFORE = 8
+
+# The letters around a seam, which chain.py describes.
+SMALL_LETTERS = "abcdefghijklmnopqrstuvwxyz"

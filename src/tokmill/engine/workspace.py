@@ -4,6 +4,7 @@
 from collections.abc import Sequence
 
 import cython
+from cython.cimports.cpython.pyport import PY_SSIZE_T_MAX
 from cython.cimports.cpython.ref import Py_CLEAR
 from cython.cimports.tokmill.engine.buffer import append, release, room
 from cython.cimports.tokmill.engine.intrinsics import char_size
@@ -24,13 +25,15 @@ from cython.cimports.tokmill.engine.layout import (
     WorkPtr,
     u32,
 )
+from cython.cimports.tokmill.engine.signals import heed_signals_between
 from cython.cimports.tokmill.engine.stage import Stage
 from cython.cimports.tokmill.engine.utf8 import append_source, open_source, unit_at
+
+from tokmill.engine.stage import check_growth
 
 STAGE_LIMIT = MAX_STAGES
 # An idle workspace keeps no buffer larger than this.
 KEPT_SIZE = cython.declare(Size, 1 << 20)
-ENDLESS = cython.declare(Size, (1 << 63) - 1)
 _idle = cython.declare(list, [])
 
 
@@ -72,7 +75,7 @@ class Workspace:
 def borrow(aligned: Flag) -> Workspace:
     space: Workspace = _idle.pop() if _idle else Workspace()
     space.work.out.size = space.work.spellings.size = space.work.words.size = 0
-    space.work.aligned, space.work.enough, space.work.defers = aligned, ENDLESS, False
+    space.work.aligned, space.work.enough, space.work.defers = aligned, PY_SSIZE_T_MAX, False
     return space
 
 
@@ -114,6 +117,8 @@ def feed(stage: Stage, work: WorkPtr, source: SourcePtr, start: Size, end: Size,
         for index in range(piece.size):
             after += piece.data[index] & 0xC0 != 0x80
             piece.origins[index] = Span(after - 1, after)
+    # A batch looks at Ctrl-C after some units, which is too seldom where they are long.
+    heed_signals_between(0, 4 * piece.size)
     stage.run(work, cython.address(piece))
 
 
@@ -133,6 +138,7 @@ _COLLECTOR = _Collector()
 def rewrite(normalizers: Sequence[Stage], text: str, continues: bool = False) -> str:
     """Runs normalizers that are not yet part of a chain. With `continues`, as if after a seam."""
     source = cython.declare(Source)
+    original = len(text)
     stage: Stage
     for stage in normalizers:
         stage.next = _COLLECTOR
@@ -145,4 +151,5 @@ def rewrite(normalizers: Sequence[Stage], text: str, continues: bool = False) ->
             text = cython.cast(cython.p_char, out.data)[: out.size].decode("utf-8") if out.size else ""
         finally:
             space.give_back(stage.depth)
+        check_growth(original, len(text))
     return text

@@ -1,5 +1,5 @@
 from tokmill.engine.char_table cimport CharTable
-from tokmill.engine.layout cimport BytePtr, Flag, MatchPtr, PiecePtr, ScratchPtr, Size, u8
+from tokmill.engine.layout cimport Flag, MatchPtr, PiecePtr, ScratchPtr
 
 cdef class Matcher:
     cdef readonly CharTable table

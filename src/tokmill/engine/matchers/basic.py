@@ -4,6 +4,7 @@
 from typing import Any
 
 import cython
+from cython.cimports.cpython.pyport import PY_SSIZE_T_MAX
 from cython.cimports.libc.string import memchr, memcmp
 from cython.cimports.tokmill.engine.buffer import room
 from cython.cimports.tokmill.engine.char_table import CharTable
@@ -22,12 +23,10 @@ from cython.cimports.tokmill.engine.layout import (
 
 from tokmill.engine import unicode
 from tokmill.engine.char_table import Ranges
-from tokmill.engine.verdicts import BEFORE, BREAK, INSIDE, LOOSE, UNSAFE
+from tokmill.engine.verdicts import BEFORE, BREAK, INSIDE, LOOSE, SMALL_LETTERS, UNSAFE
 
 BODY = cython.declare(u8, 1)
 LEAD = cython.declare(u8, 2)
-ENDLESS = cython.declare(Size, 1 << 40)
-SMALL_LETTERS = range(ord("a"), ord("z") + 1)
 
 
 @cython.cclass
@@ -102,7 +101,7 @@ class Literal(Matcher):
         return True
 
     def is_local(self) -> bool:
-        return bool(self.text) and not set(map(ord, self.text)).intersection(SMALL_LETTERS)
+        return bool(self.text) and set(self.text).isdisjoint(SMALL_LETTERS)
 
 
 @cython.final
@@ -132,11 +131,11 @@ class CharRun(Matcher):
     ) -> None:
         self.characters = CharTable().paint(body, BODY).paint(lead, LEAD, keep=BODY)
         self.kinds, self.has_lead = self.characters.kinds, bool(lead)
-        self.least, self.most = least, ENDLESS if most is None else most
+        self.least, self.most = least, PY_SSIZE_T_MAX if most is None else most
         self.at_start, self.at_end, self.at_line_end = at_start, at_end, at_line_end
         if least == 1 and not (at_start or at_end or at_line_end):
             self.table = self.characters
-            self.is_plain = not lead and most in (1, None)
+            self.is_plain = not lead and self.most in (1, PY_SSIZE_T_MAX)
 
     @cython.cfunc
     @cython.inline
@@ -203,7 +202,7 @@ class CharRun(Matcher):
         if first == LEAD and second == BODY:
             return BEFORE
         if first == BODY and second == BODY:
-            return BREAK if self.most == 1 else INSIDE if self.most == ENDLESS else UNSAFE
+            return BREAK if self.most == 1 else INSIDE if self.most == PY_SSIZE_T_MAX else UNSAFE
         if BODY in (first, second):
             return BREAK
         return LOOSE if second == LEAD else INSIDE
@@ -212,7 +211,7 @@ class CharRun(Matcher):
         return not self.has_lead
 
     def is_local(self) -> bool:
-        return not any(self.characters[letter] for letter in SMALL_LETTERS)
+        return not any(self.characters[ord(letter)] for letter in SMALL_LETTERS)
 
 
 @cython.final

@@ -1,5 +1,5 @@
 from tokmill.engine.buffer cimport Memory
-from tokmill.engine.layout cimport Flag, Size, Status, U64Ptr, u32, u64
+from tokmill.engine.layout cimport Flag, Status, U64Ptr, u32, u64
 
 cdef enum:
     NO_RANK = (1 << 22) - 1

@@ -31,6 +31,7 @@ from cython.cimports.tokmill.engine.models.merging import (
     Word,
     WordPtr,
 )
+from cython.cimports.tokmill.engine.signals import heed_signals_between
 from cython.cimports.tokmill.engine.stage import next_random
 
 # An id beyond any vocabulary.
@@ -95,7 +96,7 @@ def _carry_up(level: cython.p_double, width: Size, first: Size, second: Size, th
 def _ask(
     pairs: cython.pointer[Pairs], question: QuestionPtr, word: WordPtr, index: Size, following: Size
 ) -> QuestionPtr:
-    """Withdraws a symbol's offer, and notes its new pair if that may merge. Returns the next free question."""
+    """Withdraws a symbol's offer, and notes its new pair if that may merge. Returns the next question."""
     pair = pair_key(word.symbols[index].id, word.symbols[following].id)
     bits = filter_bits(pair)
     passes: Size = pairs.filter[pair >> pairs.filter_shift] & bits == bits
@@ -227,7 +228,10 @@ def merge_words(work: WorkPtr, table: MergeTable, first: Size, dropout: cython.d
     _open_offers(cython.address(pairs), questions, words, count)
     for number in range(count):
         _raise_tournament(words + number)
+    rounds: Size = 0
     while count:
+        rounds += 1
+        heed_signals_between(rounds - 1, rounds)
         for number in range(count):
             word = words + number
             if word.count >= 16 and word.index:

@@ -10,6 +10,7 @@ from cython.cimports.tokmill.engine.intrinsics import char_size, child_of
 from cython.cimports.tokmill.engine.layout import Flag, PiecePtr, Size, Status, WorkPtr, u32
 from cython.cimports.tokmill.engine.models.base import Model
 from cython.cimports.tokmill.engine.models.unigram import Step, StepPtr
+from cython.cimports.tokmill.engine.signals import heed_signals_between
 from cython.cimports.tokmill.engine.stage import emit, emit_spelled, next_random
 from cython.cimports.tokmill.engine.trie import ROOT, Keys, Trie
 
@@ -101,6 +102,7 @@ class Unigram(Model):
                 _keep_better(steps + end, here + scores[value], start, value)
             if not known:
                 _keep_better(steps + char_end, here + self.unknown_score, start, 0)
+            heed_signals_between(start, char_end)
             start = char_end
         self.emit_path(work, piece, steps)
 
@@ -189,6 +191,7 @@ class SampledUnigram(Unigram):
                     self.offer(work, steps + end, here + self.alpha * self.scores[value], start, value)
             if not known:
                 self.offer(work, steps + char_end, here + self.alpha * self.unknown_score, start, 0)
+            heed_signals_between(start, char_end)
             start = char_end
         self.emit_path(work, piece, steps)
 

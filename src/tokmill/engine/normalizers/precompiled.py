@@ -112,7 +112,7 @@ class Precompiled(SparseRewriter):
     def flag_chars_from(
         self, base: u32, char: u32, missing: Size, kind: u8, kinds: BytePtr, waiting: BytePtr, bases: list
     ) -> Status:
-        """Follows one character, of which `missing` bytes remain or none is read, and notes where rules go on."""
+        """Follows one character, unread or with `missing` bytes to go, and notes where rules go on."""
         byte: u32
         self.steps_left -= 1
         for byte in range(0x80 if missing else 1, 0xC0 if missing else 0xF5):
