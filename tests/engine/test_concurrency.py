@@ -76,7 +76,9 @@ def test_threads_that_add_tokens_lose_none():
 )
 def test_ctrl_c_stops_a_batch_that_would_take_minutes(texts, locate):
     program = f"""
-import tokmill
+import signal, tokmill
+# A shell makes its background jobs ignore the signal.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 tokenizer, texts = tokmill.AutoTokenizer.from_pretrained({locate("codet5")!r}), {texts}
 print(flush=True)
 try:

@@ -123,3 +123,16 @@ def test_a_token_may_end_inside_the_marker_of_a_space():
         [pre_tokenizers.Metaspace(split=False), pre_tokenizers.ByteLevel(False, use_regex=False)]
     )
     assert twin_of(reference).encode("a b") == reference.encode("a b").ids
+
+
+@pytest.mark.parametrize("form", ["NFC", "NFKC"])
+def test_composing_leaves_no_character_outside_the_offsets(form):
+    reference = Tokenizer(letter_model())
+    reference.normalizer = getattr(normalizers, form)()
+    reference.pre_tokenizer = pre_tokenizers.ByteLevel(False)
+    texts = dense_texts(random.Random(0), "ae\u0301\u0323\u0302é각\u1100\u1161\u11a8ｶﾞﬁ\u0344 ", 3000 * SCALE)
+    result = twin_of(reference)(texts, return_offsets_mapping=True)
+    assert result["input_ids"] == [row.ids for row in reference.encode_batch(texts)]
+    for text, offsets in zip(texts, result["offset_mapping"], strict=True):
+        assert {index for span in offsets for index in range(*span)} == set(range(len(text))), text
+        assert offsets == sorted(offsets, key=lambda span: span[0]), text
