@@ -97,7 +97,7 @@ except KeyboardInterrupt:
 
 
 @pytest.mark.skipif(os.name == "nt", reason="sets a timer's signal")
-@pytest.mark.parametrize(("name", "part"), [("codet5", "a"), ("t5", "-"), ("t5", "<pad>")])
+@pytest.mark.parametrize(("name", "part"), [("openai-community/gpt2", "a"), ("t5", "-"), ("t5", "<pad>")])
 def test_signals_are_heeded_within_one_text_that_has_no_cuts(name, part, locate):
     tokenizer, calls = tokmill.AutoTokenizer.from_pretrained(locate(name)), []
     text = f"{part}{part[0]}" * 4_000_000
