@@ -113,6 +113,13 @@ def test_missing_vocabulary(name, needs, tmp_path):
         formats.load(tmp_path)
 
 
+def test_a_misspelt_class_is_not_taken_for_a_missing_vocabulary(tmp_path):
+    folder_with("vocab.txt", tmp_path)
+    (tmp_path / "tokenizer_config.json").write_text('{"tokenizer_class": "berttokenizer"}')
+    with pytest.raises(LoadError, match=r"no tokenizer_class that reads.*BertTokenizer"):
+        formats.load(tmp_path)
+
+
 def test_a_dangling_link_is_not_passed_over(tmp_path):
     folder_with("vocab.txt", tmp_path)
     (tmp_path / "tokenizer.json").symlink_to(tmp_path / "gone")

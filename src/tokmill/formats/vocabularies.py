@@ -102,6 +102,11 @@ def read_vocabulary(
                 f"{folder.location}: {name} is in {format_name} format, which is not supported. "
                 "Load it with transformers once, and save it to get a tokenizer.json"
             )
+    if class_name == GENERIC and (reader := class_by_files(folder)) != GENERIC:
+        raise LoadError(
+            f"{folder.location}: there is no {TOKENIZER_FILE}, and the config names no tokenizer_class that "
+            f"reads its vocabulary files. Check the name; one that does is {reader}"
+        )
     needs = " or ".join((TOKENIZER_FILE, *wanted))
     raise LoadError(f"{folder.location}: the vocabulary is missing. {class_name} needs {needs}")
 
