@@ -16,12 +16,6 @@ class Texts(NamedTuple):
     strings: list[str]
     word_counts: list[int] | None
 
-    def of_sample(self, sample: int) -> list[str]:
-        if self.word_counts is None:
-            return [self.strings[sample]]
-        start = sum(self.word_counts[:sample])
-        return self.strings[start : start + self.word_counts[sample]]
-
 
 class Samples(NamedTuple):
     first: Texts

@@ -391,3 +391,13 @@ def test_tokens_added_one_by_one_keep_the_ids_of_the_model():
     for token in tokens:
         tok.add_tokens(token)
     assert [tok.get_added_vocab()[token] for token in tokens] == [the, size, table, size + 1]
+
+
+def test_set_prefix_tokens_changes_only_what_it_is_given():
+    name, options = "openai/whisper-tiny", {"language": "german", "task": "transcribe"}
+    ours = tokmill.AutoTokenizer.from_pretrained(name, **options)
+    theirs = transformers.AutoTokenizer.from_pretrained(name, **options)
+    for change in ({"language": "french"}, {"task": "translate"}, {"predict_timestamps": True}):
+        ours.set_prefix_tokens(**change)
+        theirs.set_prefix_tokens(**change)
+        assert ours.encode("Bonjour") == theirs.encode("Bonjour")

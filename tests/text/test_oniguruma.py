@@ -40,7 +40,7 @@ RUNS = [
 QUIRKS = r"""\d{1,3}+ a{2}? a{2}?b a{2,2}? a{3,1}a a{,2} a{,} a{ ^ $ \Z (?m:.) \h+ \x{4e2d} \u00e9 \x41 \012
 [a-z&&[^b]] [a&&] [--/] [a||b] []a] [^]a] [a-c-e] \w [\w] \W [\W] \b \B \R \N \O \pL \p{^L} \P{^L} |a a*?
 a(?i)b|c (?i)i (?i)k (?i)[^a] (?i)\p{Lu} (?i)[^\p{Lu}] (?i)a(?-i)b (?#\))a (.)\1+ (?<x>\w)\k<x> (a)|\1b
-(?<=a+)b (?<=^|\s)a [[:punct:]] [[:^alpha:]] \p{Punct} [\b] [\A\R] \Qa\E a+?+ (?>a|ab)c [^\s\S]|a""".split()  # noqa: SIM905
+(?<=a+)b (?<=^|\s)a [[:punct:]] [[:^alpha:]] \p{Punct} [\b] [\A\R] \Qa\E a+?+ (?>a|ab)c [^\s\S]|a""".split()
 ALPHABET = "aaabbcABsS'tiIİıkKKſß 　  \n\n\r\t\x85\x0c\x1c"
 ALPHABET += "12345²½é\u0301中かカ.,-|&]{}$+_\u200d😀ʕ\U00010d4a\U000323b0"
 

@@ -11,6 +11,7 @@ from cyclopts import Parameter
 
 from tokmill.cli.options import DEFAULT_READING, Model, ReadOptions
 from tokmill.cli.terminal import printable, progress_bar, write
+from tokmill.wording import counted
 
 if TYPE_CHECKING:
     from tokmill.data.documents import Documents
@@ -98,8 +99,6 @@ def _plain(name: str, value: Any) -> str:
 
 
 def _findings(report: "Report") -> Iterator[str]:
-    from tokmill.inspection.tracing import counted
-
     for finding in report.findings:
         yield ""
         yield _entry("FAULT   " if finding.level == "fault" else "remark  ", f"{finding.message}.")

@@ -9,6 +9,7 @@ from cyclopts import Parameter
 
 from tokmill.cli.options import DEFAULT_READING, Model, Paths, ReadOptions, load
 from tokmill.cli.terminal import progress_bar, report, report_skipped, write
+from tokmill.wording import counted
 
 MULTIPLES = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9}
 
@@ -65,7 +66,7 @@ def shard(
     report_skipped(manifest.skipped_rows, manifest.skipped_examples)
     if manifest.leftover:
         report(f"The last {len(manifest.leftover):,} ids fill no row; manifest.json has them as leftover.")
-    shards = f"{len(manifest.shards):,} shard{'s' * (len(manifest.shards) != 1)}"
+    shards = counted(len(manifest.shards), "shard")
     write(f"{manifest.documents:,} documents, {manifest.tokens:,} tokens, {shards} in {output}")
 
 

@@ -6,6 +6,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from tokmill.wording import counted
+
 CONTROLS = r"[\x00-\x08\x0b-\x1f\x7f-\x9f]"
 SECONDS_BEFORE_BAR = 0.2
 SECONDS_BETWEEN_LINES = 30
@@ -38,7 +40,7 @@ def report(message: str) -> None:
 def report_skipped(count: int, examples: tuple[str, ...]) -> None:
     if count:
         more = [f"and {count - len(examples):,} more"] if count > len(examples) else []
-        report("\n  ".join([f"Skipped {count:,} bad row{'s' * (count > 1)}:", *examples, *more]))
+        report("\n  ".join([f"Skipped {counted(count, 'bad row')}:", *examples, *more]))
 
 
 @contextmanager

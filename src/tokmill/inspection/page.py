@@ -5,8 +5,9 @@ from html import escape
 
 from tokmill.engine.engine import Engine
 from tokmill.inspection.labels import Label, labels_of
-from tokmill.inspection.tracing import Panel, Step, counted
+from tokmill.inspection.tracing import Panel, Step
 from tokmill.result import BatchEncoding
+from tokmill.wording import counted
 
 NOTEBOOK_ROWS, NOTEBOOK_TOKENS = 8, 256
 # Colours are translucent and text keeps the page's colour, so that dark notebooks work too.

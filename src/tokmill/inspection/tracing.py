@@ -9,6 +9,7 @@ from tokmill.inspection.labels import Label, labels_of, visible
 from tokmill.spec import Pipeline, Settings
 from tokmill.spec.models import Bytes
 from tokmill.tokenizer import Tokenizer
+from tokmill.wording import counted
 
 
 class Step(Struct, frozen=True):
@@ -43,10 +44,6 @@ def trace(tokenizer: Tokenizer, text: str, stages: bool = False, special_tokens:
     decoded = tokenizer.decode([label.id for label in tokens])
     steps.append(Step("decoded", _whole(decoded)))
     return Panel(visible_name(tokenizer.name_or_path), note, steps)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def step_names(steps: tuple[object, ...] | None) -> list[str]:
