@@ -50,6 +50,10 @@ def chunk(tokenizer: "Tokenizer", text: str, max_tokens: int, overlap: int = 0) 
     """
     if not isinstance(text, str):
         raise TypeError(f"`text` must be one str, not {type(text).__name__}.")
+    if not (hasattr(max_tokens, "__index__") and hasattr(overlap, "__index__")):
+        raise TypeError(
+            f"`max_tokens` and `overlap` count tokens, and cannot be {max_tokens!r} and {overlap!r}."
+        )
     special = tokenizer.num_special_tokens_to_add()
     budget = index(max_tokens) - special
     if budget < 1:

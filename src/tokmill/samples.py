@@ -70,6 +70,6 @@ def _texts(texts: list[Any], split_into_words: bool) -> Texts:
         if not issubclass(kind, str):
             place = list(map(type, texts)).index(kind)
             raise TypeError(
-                f"{'word' if split_into_words else 'text'} {place} is a {kind.__name__}, but {SHAPES}"
+                f"{'word' if split_into_words else 'text'} {place} has the type {kind.__name__}, but {SHAPES}"
             )
     return Texts(texts, word_counts)

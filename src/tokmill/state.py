@@ -9,6 +9,7 @@ from typing import Any, Self
 from msgspec.structs import asdict, replace
 
 from tokmill.calls import Calls
+from tokmill.engine.decoding import Decoder
 from tokmill.engine.engine import Engine
 from tokmill.formats import languages
 from tokmill.formats.families import family_of
@@ -16,6 +17,7 @@ from tokmill.options import choose
 from tokmill.plan import Plan
 from tokmill.spec import Pipeline, Settings
 from tokmill.tokens import Tokens
+from tokmill.whisper import TranscriptDecoder
 
 # The settings that are plain attributes.
 ATTRIBUTES = (
@@ -62,6 +64,8 @@ class State(Calls, Tokens):
     _sampling_seed: int | None
 
     def __init__(self, pipeline: Pipeline, settings: Settings | None = None) -> None:
+        if not isinstance(pipeline, Pipeline):
+            raise TypeError(f"to load a tokenizer, call AutoTokenizer.from_pretrained({pipeline!r})")
         self._adopt(Engine(pipeline), settings or Settings())
 
     def _adopt(self, engine: Engine, settings: Settings) -> None:
@@ -192,6 +196,15 @@ class State(Calls, Tokens):
             plans.clear()
         plans[key] = plan
         return plan
+
+    def _decoder(self) -> Decoder:
+        plans = self._plans
+        if (decoder := plans.get("decoder")) is None:
+            is_whisper = family_of(self._loaded.tokenizer_class).languages == "whisper"
+            decoder = plans["decoder"] = (
+                TranscriptDecoder(self._engine) if is_whisper else self._engine.decoder
+            )
+        return decoder
 
     def _seed(self) -> int:
         """Fresh randomness for a call. Without a seed it differs between forked workers too."""

@@ -201,7 +201,7 @@ class Tokenizer(State):
         if ignored:
             refuse_unknown(ignored, IGNORED_BY_DECODE)
         ids, is_rows = _as_ids(token_ids)
-        decoder, clean_up = self._engine.decoder, self._cleans_up(clean_up_tokenization_spaces)
+        decoder, clean_up = self._decoder(), self._cleans_up(clean_up_tokenization_spaces)
         return (decoder.decode_rows if is_rows else decoder.decode)(ids, skip_special_tokens, clean_up)
 
     def batch_decode(
@@ -241,7 +241,7 @@ class Tokenizer(State):
         if is_rows and len(ids) != 1:
             raise ValueError("a stream decodes one sequence; make one for each row")
         clean_up = self._cleans_up(clean_up_tokenization_spaces)
-        return self._engine.decoder.stream(ids[0] if is_rows else ids, skip_special_tokens, clean_up)
+        return self._decoder().stream(ids[0] if is_rows else ids, skip_special_tokens, clean_up)
 
     def _cleans_up(self, wanted: bool | None) -> bool:
         """As in transformers, BPE is spared: its spaces are the text's own."""

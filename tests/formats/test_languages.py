@@ -6,7 +6,7 @@ from class_folders import write_class_folder
 from msgspec.structs import replace
 from transformers.models.whisper.tokenization_whisper import TO_LANGUAGE_CODE
 
-from tokmill import AddedToken, formats
+from tokmill import AddedToken, AutoTokenizer, formats
 from tokmill.formats.added_tokens import with_added_tokens
 from tokmill.formats.languages import post_processors
 from tokmill.formats.templates import layouts
@@ -51,3 +51,17 @@ def test_one_end_changes_without_the_other(tmp_path):
     assert post_processors(pipeline, settings, target=True) is None
     assert special_ids(pipeline, settings, add_eos_token=True) == [1, 2]
     assert special_ids(pipeline, settings, add_bos_token=False) == []
+
+
+@pytest.mark.parametrize("skip", [False, True])
+def test_whisper_decodes_without_timestamps_or_a_skipped_prompt(skip):
+    mine = AutoTokenizer.from_pretrained("openai/whisper-tiny")
+    theirs = transformers.AutoTokenizer.from_pretrained("openai/whisper-tiny")
+    transcript = mine.encode("<|0.00|> Hello<|1.00|><|1.00|> 世界<|2.50|>")
+    prompt = mine.encode("<|startofprev|> Earlier words", add_special_tokens=False)
+    rows = [transcript, prompt + transcript, prompt, transcript + prompt]
+    expected = [theirs.decode(ids, skip_special_tokens=skip) for ids in rows]
+    assert mine.batch_decode(rows, skip_special_tokens=skip) == expected
+    for ids, text in zip(rows, expected, strict=True):
+        stream = mine.stream(skip_special_tokens=skip)
+        assert "".join(map(stream.step, ids)) + stream.finish() == text

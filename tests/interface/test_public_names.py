@@ -341,7 +341,7 @@ def test_config_keys(tmp_path):
         (lambda tok: tok("a", max_lenght=4), TypeError, "did you mean 'max_length'"),
         (lambda tok: tok("a", None, None, None, True, add_special_tokens=True), TypeError, "multiple values"),
         (lambda tok: tok.encode("a", *[None] * 9), TypeError, "too many"),
-        (lambda tok: tok(["a", None]), TypeError, "text 1 is a NoneType"),
+        (lambda tok: tok(["a", None]), TypeError, "text 1 has the type NoneType"),
         (lambda tok: tok(b"a"), TypeError, "got a bytes"),
         (lambda tok: tok("ab\ud800"), ValueError, "2"),
         (lambda tok: tok(["a"], ["b", "c"]), ValueError, "1 texts but 2"),

@@ -94,6 +94,7 @@ def test_a_pipeline_that_never_splits_is_counted_by_words(steps):
 
 def test_texts_are_not_kept(monkeypatch):
     monkeypatch.setattr(counting, "BATCH_SIZE", 100_000)
+    counted(SPACED, ["imports and tables are not to be counted"])
     tracemalloc.start()
     words = counted(SPACED, (f"{number % 2} word " * 2000 for number in range(1000)))
     _, peak = tracemalloc.get_traced_memory()

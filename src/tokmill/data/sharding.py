@@ -55,6 +55,8 @@ def write_shards(
     `ray` is the address of a running cluster. `progress` gets the input bytes done and in all, and `notify`
     hears when earlier work is reused. The options for reading are those of `Documents`.
     """
+    if isinstance(tokenizer, str | os.PathLike):
+        raise TypeError(f"expected a tokenizer, such as AutoTokenizer.from_pretrained({tokenizer!r})")
     if format not in WRITERS:
         raise ValueError(f"format must be one of {', '.join(WRITERS)}, not {format!r}")
     vocabulary = Vocabulary(tokenizer.pipeline)
@@ -156,6 +158,6 @@ def _special_id(tokenizer: "Tokenizer", vocabulary: Vocabulary, role: str, token
 
 
 def _positive(name: str, number: int) -> int:
-    if isinstance(number, bool) or not 0 < operator.index(number) < 1 << 60:
+    if isinstance(number, bool | str) or not 0 < operator.index(number) < 1 << 60:
         raise ValueError(f"{name} must be a positive number of ids, not {number!r}")
     return operator.index(number)

@@ -66,6 +66,8 @@ def _located(name: str, options: dict[str, Any]) -> Folder:
     if name == "byt5":
         options.setdefault("tokenizer_class", "ByT5Tokenizer")
         return _Chosen(name, {})
+    if name.startswith(("http://", "https://")):
+        raise LoadError(f'{name}: give a model\'s name, such as "google-t5/t5-small", not its address')
     if not name or os.path.isabs(path) or name.startswith(".") or name.count("/") > 1:
         raise LoadError(f"{name or repr(name)}: there is no such folder or file")
     from tokmill.formats.hub import open_repository

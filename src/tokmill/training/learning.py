@@ -39,7 +39,9 @@ def learn(blueprint: Blueprint, words: Words, options: Options) -> Pipeline:
         fault = f"The corpus is too small for {options.vocab_size} tokens: it yields only {size}."
         if not options.allow_smaller:
             lower = "vocabulary size or minimum frequency" if options.min_frequency > 1 else "vocabulary size"
-            raise ValueError(f"{fault} Add text, lower the {lower}, or allow a smaller vocabulary.")
+            raise ValueError(
+                f"{fault} Add text, lower the {lower}, or pass --allow-smaller (allow_smaller=True)."
+            )
         warnings.warn(fault, stacklevel=4)
     return blueprint.complete(learned, merges)
 
