@@ -123,7 +123,7 @@ def test_short_and_blank_texts(tokenizer):
         (("a", 5, -1), ValueError, "overlap"),
         (("a " * 500 + "\ud800", 5), ValueError, "1000"),
         ((["a"], 5), TypeError, "one str"),
-        (("a", 5.0), TypeError, "integer"),
+        (("a", 5.0), TypeError, "count tokens"),
     ],
 )
 def test_bad_arguments_are_named(arguments, error, message):
