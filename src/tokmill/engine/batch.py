@@ -11,6 +11,7 @@ from cython.cimports.tokmill.engine.batch import UNIT_SIZE, Part, PartPtr
 from cython.cimports.tokmill.engine.buffer import Memory, room
 from cython.cimports.tokmill.engine.crew import Crew
 from cython.cimports.tokmill.engine.encoded import Encoded
+from cython.cimports.tokmill.engine.intrinsics import prefetch
 from cython.cimports.tokmill.engine.layout import (
     TEXT_LIMIT,
     Buffer,
@@ -79,6 +80,17 @@ def close_text(work: WorkPtr, template: Template, before: Size) -> Status:
 @cython.exceptval(check=False)
 def _is_small_letter(source: SourcePtr, position: Size) -> cython.bint:
     return ord("a") <= unit_at(source, position) <= ord("z")
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _fetch_ahead(part: PartPtr) -> cython.void:
+    """Texts lie scattered in memory, so the processor cannot guess the next one."""
+    offset: Size
+    for offset in range(0, min(part.end - part.start, 4096), 64):
+        prefetch(part.source.data + part.start * max(part.source.width, 1) + offset)
 
 
 @cython.final
@@ -244,6 +256,8 @@ class Batch(Crew):
         work.out.size = work.spellings.size = 0
         index: Size
         for index in range(ends[unit], ends[unit + 1]):
+            if index + 1 < ends[unit + 1] and not self.task.limit:
+                _fetch_ahead(parts + index + 1)
             self.task.encode(work, parts + index)
             parts[index].reach = work.out.size // (
                 cython.sizeof(Token) if self.aligned else cython.sizeof(u32)

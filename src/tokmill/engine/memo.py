@@ -8,7 +8,7 @@ import cython
 from cython.cimports.cpython.pyport import PY_SSIZE_T_MAX
 from cython.cimports.cpython.ref import Py_XDECREF, Py_XINCREF, PyObject
 from cython.cimports.libc.stdint import int32_t
-from cython.cimports.libc.string import memcmp
+from cython.cimports.libc.string import memcmp, memcpy
 from cython.cimports.tokmill.engine.buffer import append, room
 from cython.cimports.tokmill.engine.cutter import BLOCK, Cutter
 from cython.cimports.tokmill.engine.intrinsics import (
@@ -18,7 +18,6 @@ from cython.cimports.tokmill.engine.intrinsics import (
     digest,
     load64,
     prefetch,
-    store64,
 )
 from cython.cimports.tokmill.engine.layout import (
     TICKET,
@@ -175,20 +174,22 @@ class Memo(Stage):
     def look_up(self, table: MemoTable, piece: PiecePtr, block: BlockPtr) -> Size:
         """Tries each piece's home slot, without a branch. Returns how many need more than that."""
         data, count, slots, shift = piece.data, block.count, table.slots, table.shift
-        flags = self.flags(piece) if block.bounds[0] == 0 else 0
+        start: Size = block.bounds[0]
         index: Size
         # All the slots are asked for before any is read, so that their cache misses overlap.
         for index in range(count):
-            start = block.bounds[index]
-            shape = SHAPES + min(block.bounds[index + 1] - start, SHORT_KEY + 1)
-            key_low, key_high = (
-                load64(data + start) & shape.low,
-                load64(data + start + 8) & shape.high | shape.tag,
-            )
-            slot = home(slots, shift, key_low, key_high | flags)
-            block.probes[index] = Probe(key_low, key_high | flags, slot)
+            end: Size = block.bounds[index + 1]
+            shape = SHAPES + min(end - start, SHORT_KEY + 1)
+            key_low = load64(data + start) & shape.low
+            key_high = load64(data + start + 8) & shape.high | shape.tag
+            slot = home(slots, shift, key_low, key_high)
+            block.probes[index] = Probe(key_low, key_high, slot)
             prefetch(slot)
-            flags = 0
+            start = end
+        if block.bounds[0] == 0 and count:
+            first = cython.address(block.probes[0])
+            first.key_high |= self.flags(piece)
+            first.slot = home(slots, shift, first.key_low, first.key_high)
         strays: Size = 0
         for index in range(count):
             probe = block.probes + index
@@ -300,8 +301,9 @@ class Memo(Stage):
             slot = block.probes[index].slot
             value_high = slot.value_high
             if value_high >> 56 <= INLINE_IDS:
-                store64(out, slot.value_low)
-                store64(out + 8, value_high & IDS_MASK)
+                memcpy(out, cython.address(slot.value_low), 16)
+                # The count lies in the fourth id's top byte.
+                out[15] = 0
                 out += (value_high >> 56) * cython.sizeof(u32)
                 continue
             work.out.size = out - work.out.data

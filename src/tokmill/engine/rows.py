@@ -33,7 +33,6 @@ SPECIAL_MASK = cython.declare(Size, 3)
 OFFSETS = cython.declare(Size, 4)
 WORDS = cython.declare(Size, 5)
 SEQUENCES = cython.declare(Size, 6)
-PLACES = cython.declare(Size, 7)
 # By column, what special tokens and padding get, where that is fixed. -1 becomes None.
 OF_SPECIALS = cython.declare(int64_t[8], [0, 0, 1, 1, 0, -1, -1, -1])
 OF_PADDING = cython.declare(int64_t[8], [0, 0, 0, 1, 0, -1, -1, -1])
