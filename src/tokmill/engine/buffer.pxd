@@ -14,4 +14,6 @@ cdef inline BytePtr room(BufferPtr buffer, Size extra) except NULL nogil:
 
 cdef class Memory:
     cdef Buffer buffer
+    cdef Size next_huge_page
     cdef Status expect(self, Size size) except? -1
+    cdef Status prepare(self, Size size) except? -1 nogil

@@ -6,7 +6,7 @@ from cython.cimports.cpython.buffer import PyBuffer_FillInfo
 from cython.cimports.libc.stdlib import calloc, free, realloc
 from cython.cimports.libc.string import memcpy
 from cython.cimports.tokmill.engine.buffer import room
-from cython.cimports.tokmill.engine.intrinsics import prefer_huge_pages
+from cython.cimports.tokmill.engine.huge_pages import ask_for_huge_pages, fault_in
 from cython.cimports.tokmill.engine.layout import SLACK, BufferPtr, BytePtr, Size, Status
 
 # From here on, page faults cost more than filling the memory does.
@@ -72,7 +72,16 @@ class Memory:
                 cython.address(self.buffer),
                 (max(self.buffer.size + size, 2 * self.buffer.capacity) | 4095) + 2048 - self.buffer.size,
             )
-            prefer_huge_pages(self.buffer.data, self.buffer.capacity)
+            self.next_huge_page = ask_for_huge_pages(cython.address(self.buffer))
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1)
+    def prepare(self, size: Size) -> Status:
+        """Comes before each time that so many more bytes of a result are written."""
+        self.next_huge_page = fault_in(
+            cython.address(self.buffer), self.next_huge_page, self.buffer.size + size
+        )
 
     def trim(self) -> None:
         """Gives back the spare capacity."""

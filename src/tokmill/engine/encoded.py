@@ -69,6 +69,7 @@ class Encoded:
         tokens, ids = cython.address(self.tokens.buffer), cython.cast(U32Ptr, out.data)
         count: Size = out.size // (cython.sizeof(Token) if self.aligned else cython.sizeof(u32))
         index: Size
+        self.tokens.prepare(count * self.width)
         if self.width == 2:
             narrow = cython.cast(cython.pointer[uint16_t], room(tokens, 2 * count))
             for index in range(count):

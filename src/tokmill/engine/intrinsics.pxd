@@ -23,9 +23,9 @@ cdef extern from * nogil:
     #endif
     #if defined(__linux__)
     #include <sys/mman.h>
-    #define tm_huge(p, n) ((void)madvise((char*)(p) - ((size_t)(p) & 4095), (n) + ((size_t)(p) & 4095), MADV_HUGEPAGE))
+    #define tm_huge(p, n, on) ((void)madvise( (char*)(p) - ((size_t)(p) & 4095), (n) + ((size_t)(p) & 4095), (on) ? MADV_HUGEPAGE : MADV_NOHUGEPAGE))
     #else
-    #define tm_huge(p, n) ((void)0)
+    #define tm_huge(p, n, on) ((void)0)
     #endif
     """
     void prefetch "tm_prefetch"(const void* address)
@@ -33,7 +33,7 @@ cdef extern from * nogil:
     void atomic_store "tm_store"(U64Ptr address, u64 value)
     u64 atomic_add "tm_add"(U64Ptr address, u64 amount)
     bint atomic_swap_if "tm_swap_if"(U64Ptr address, u64 expected, u64 value)
-    void prefer_huge_pages "tm_huge"(void* address, size_t size)
+    void advise_huge_pages "tm_huge"(void* address, size_t size, bint wanted)
 
 cdef extern from "Python.h":
     bint is_ascii "PyUnicode_IS_ASCII"(object text)

@@ -16,14 +16,14 @@ from mmap import ACCESS_COPY, mmap
 import cython
 from cython.cimports.cpython.buffer import PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
 from cython.cimports.libc.string import memcmp, memcpy
+from cython.cimports.tokmill.engine.huge_pages import HUGE_PAGE, ask_for_huge_pages, fault_in
 from cython.cimports.tokmill.engine.intrinsics import (
     atomic_add,
     atomic_load,
     atomic_store,
     atomic_swap_if,
-    prefer_huge_pages,
 )
-from cython.cimports.tokmill.engine.layout import BytePtr, Flag, Size, Slot, SlotPtr, U64Ptr, u32, u64
+from cython.cimports.tokmill.engine.layout import Buffer, BytePtr, Flag, Size, Slot, SlotPtr, U64Ptr, u32, u64
 from cython.cimports.tokmill.engine.memo_table import SHORT_KEY, home
 
 PROBES = cython.declare(Size, 16)
@@ -32,7 +32,6 @@ CLAIMED = cython.declare(u64, 0x8000000000000000)
 # The arena's first word counts its used bytes.
 ARENA_SIZE = cython.declare(u64, 24 << 20)
 ARENA_START = cython.declare(u64, 64)
-HUGE_PAGE = cython.declare(Size, 2 << 20)
 FIRST_CAPACITY = 1 << 14
 
 
@@ -56,11 +55,11 @@ class MemoTable:
         self.arena_pages = mmap(-1, ARENA_SIZE, access=ACCESS_COPY) if arena is None else arena
         start, self.arena = _address(self.pages), _address(self.arena_pages)
         self.slots = cython.cast(SlotPtr, start + (-cython.cast(Size, start) & (alignment - 1)))
-        if size >= HUGE_PAGE:
-            prefer_huge_pages(self.slots, capacity * cython.sizeof(Slot))
+        whole = Buffer(cython.cast(BytePtr, self.slots), 0, capacity * cython.sizeof(Slot))
         # A page that is first read and then written faults twice, and the second time halts every core.
         index: Size
         with cython.nogil:
+            fault_in(cython.address(whole), ask_for_huge_pages(cython.address(whole)), whole.capacity)
             for index in range(0, capacity, 128):
                 self.slots[index].key_high = 0
         self.capacity, self.shift = capacity, 65 - int(capacity).bit_length()

@@ -204,6 +204,7 @@ class Rows:
         size: Size = max(self.longest, self.width) * (2 if column == OFFSETS else 1)
         memory: Memory = Memory()
         memory.expect(self.count * size * cython.sizeof(int64_t))
+        memory.prepare(self.count * size * cython.sizeof(int64_t))
         out = cython.cast(Numbers, memory.buffer.data)
         index: Size
         for index in range(self.count):
