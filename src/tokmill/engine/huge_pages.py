@@ -1,8 +1,9 @@
 # cython: infer_types=True
 """Huge pages, for as long as they come quickly.
 
-One usually costs a tenth of the small pages that it replaces. Where the kernel must first compact memory, or a
-hypervisor has taken it back, it costs five times as much as they do, and more than the encoding.
+One usually costs a tenth of the small pages that it replaces. Where the kernel must first compact
+memory, or a hypervisor has taken it back, it costs five times as much as they do, and more than
+the encoding.
 """
 
 import cython
@@ -31,7 +32,7 @@ def ask_for_huge_pages(buffer: BufferPtr) -> Size:
 @cython.nogil
 @cython.exceptval(check=False)
 def fault_in(buffer: BufferPtr, next_page: Size, until: Size) -> Size:
-    """Writes a zero to each huge page before `until`. Returns the next one's offset, or 0 after a slow one."""
+    """Touches each huge page before `until`. Returns the next one's offset; 0 after a slow one."""
     global _retry_at
     while 0 < next_page < min(until, buffer.capacity):
         started = monotonic()
