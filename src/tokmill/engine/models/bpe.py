@@ -26,6 +26,7 @@ from cython.cimports.tokmill.engine.models.merging import (
     merge_words,
     open_word,
 )
+from cython.cimports.tokmill.engine.signals import heed_signals_between
 from cython.cimports.tokmill.engine.stage import emit
 from cython.cimports.tokmill.engine.trie import ROOT, Keys, Trie
 
@@ -128,6 +129,7 @@ class BPE(Model):
                 value, symbol = self.byte_values[piece.data[start]], symbols + count + 1
                 symbol.id, symbol.start, symbol.end = value - 1, start, start + 1
                 count += value != 0
+                heed_signals_between(start, start + 1)
                 start += 1
         else:
             count = self.spell(piece, symbols + 1, start, end)
@@ -170,6 +172,7 @@ class BPE(Model):
         unknown = Symbol(0, 0, 0, 0, 0, 0)
         while position < stop:
             start, position = position, position + char_size(piece.data[position])
+            heed_signals_between(start, position)
             node = self.trie.walk(self.after_prefix if start else ROOT, piece.data + start, position - start)
             if position == piece.size:
                 node = self.trie.walk(node, self.affixes[1], self.affix_sizes[1])

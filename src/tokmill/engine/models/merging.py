@@ -172,10 +172,8 @@ def close_word(work: WorkPtr, count: Size) -> Size:
 @cython.cfunc
 @cython.inline
 @cython.nogil
-@cython.exceptval(check=False)
-def _open_offers(
-    pairs: cython.pointer[Pairs], questions: QuestionPtr, words: WordPtr, count: Size
-) -> cython.void:
+@cython.exceptval(-1)
+def _open_offers(pairs: cython.pointer[Pairs], questions: QuestionPtr, words: WordPtr, count: Size) -> Status:
     """Links each word's symbols, and finds their first offers."""
     question = questions
     number: Size
@@ -187,6 +185,7 @@ def _open_offers(
         for index in range(16):
             word.offers[word.count + 1 + index] = _packed(NO_RANK, 0)
         for index in range(1, word.count + 1):
+            heed_signals_between(index - 1, index)
             word.symbols[index].previous, word.symbols[index].next = index - 1, index + 1
             question = _ask(pairs, question, cython.address(word), index, index + 1)
             if question == questions + FIRST_QUESTIONS:
