@@ -215,4 +215,4 @@ def test_a_log_gets_lines_of_progress(capsys, monkeypatch):
 def test_encoding_a_text_imports_nothing_heavy():
     imports = piped(b"Hi", "encode", "byt5", PYTHONPROFILEIMPORTTIME="1")[2]
     modules = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
-    assert "cyclopts" in modules and not modules & {"numpy", "rich", "huggingface_hub", "pyarrow"}
+    assert "msgspec" in modules and not modules & {"cyclopts", "numpy", "rich", "huggingface_hub", "pyarrow"}

@@ -3,8 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from cyclopts import Parameter
-
+from tokmill.cli.arguments import Option
 from tokmill.cli.options import DEFAULT_READING, Model, ReadOptions, SpecialTokens, SplitSpecialTokens, load
 from tokmill.cli.terminal import write_bytes
 
@@ -14,12 +13,12 @@ SMALL_BATCH_BYTES = 1 << 17
 
 def encode(
     model: Model,
-    texts: Annotated[list[str] | None, Parameter(help="Texts to encode.")] = None,
+    texts: Annotated[list[str] | None, Option(help="Texts to encode.")] = None,
     /,
     *,
     inputs: Annotated[
         list[Path] | None,
-        Parameter(name=["--input", "-i"], help="A file or folder; `-` is standard input. May be repeated."),
+        Option(name="--input", alias="-i", help="A file or folder; `-` is standard input. May be repeated."),
     ] = None,
     special_tokens: SpecialTokens = True,
     split_special_tokens: SplitSpecialTokens = False,
