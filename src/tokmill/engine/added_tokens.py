@@ -16,11 +16,14 @@ from cython.cimports.tokmill.engine.trie import ROOT, Keys, Trie
 from tokmill.engine.char_table import members
 from tokmill.spec import AddedToken
 
+# A token with its id, and the spelling to look for.
+Sought = tuple[int, AddedToken, str]
+
 
 @cython.final
 @cython.cclass
-class AddedTokens(Stage):
-    """Each token comes with its id and the spelling to look for.
+class TokenFinder:
+    """The work of an AddedTokens stage. It has no place in a chain, so chains can share it.
 
     With `split_special`, a special token is still matched, and then left in the text.
     """
@@ -34,7 +37,7 @@ class AddedTokens(Stage):
     spaces: CharTable
     word_chars: CharTable
 
-    def __init__(self, tokens: Sequence[tuple[int, AddedToken, str]], split_special: bool) -> None:
+    def __init__(self, tokens: Sequence[Sought], split_special: bool) -> None:
         self.trie = Trie(Keys([(spelling, index) for index, (_, _, spelling) in enumerate(tokens)]))
         self.memory = Memory(len(tokens) * cython.sizeof(Entry))
         self.entries = cython.cast(cython.pointer[Entry], self.memory.buffer.data)
@@ -44,15 +47,20 @@ class AddedTokens(Stage):
             self.starts_token[spelling.encode()[0]] = True
             if token.single_word:
                 self.word_chars = members("rust_word")
-        for ascii, bound in enumerate((256, 128)):
-            starts = [byte for byte in range(bound) if self.starts_token[byte]]
-            self.only_start[ascii] = starts[0] if len(starts) == 1 else -1
+        self.only_start[0], self.only_start[1] = self.only_start_below(256), self.only_start_below(128)
         self.spaces = members("space")
 
     @cython.cfunc
+    def only_start_below(self, bound: Size) -> cython.int:
+        byte: Size
+        starts = [byte for byte in range(bound) if self.starts_token[byte]]
+        return starts[0] if len(starts) == 1 else -1
+
+    @cython.cfunc
+    @cython.inline
     @cython.nogil
     @cython.exceptval(-1)
-    def run(self, work: WorkPtr, piece: PiecePtr) -> Status:
+    def divide(self, stage: Stage, work: WorkPtr, piece: PiecePtr) -> Status:
         data, size, is_space = piece.data, piece.size, self.spaces.kinds
         index = cython.declare(u32)
         done: Size = 0
@@ -74,11 +82,11 @@ class AddedTokens(Stage):
                     start = char_before(data, start)
                 start = max(start, done)
             if start < end:
-                self.forward(work, piece, done, start)
+                stage.forward(work, piece, done, start)
                 emit_spelled(work, piece, self.entries[index].id, start, end)
                 work.word += 1
             done = end
-        self.forward(work, piece, done, size)
+        stage.forward(work, piece, done, size)
 
     @cython.cfunc
     @cython.inline
@@ -112,3 +120,18 @@ class AddedTokens(Stage):
         is_word = self.word_chars.kinds
         after_word: Flag = start > 0 and is_word[char_at(piece.data + char_before(piece.data, start))]
         return after_word or (end < piece.size and is_word[char_at(piece.data + end)])
+
+
+@cython.final
+@cython.cclass
+class AddedTokens(Stage):
+    finder: TokenFinder
+
+    def __init__(self, finder: TokenFinder) -> None:
+        self.finder = finder
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1)
+    def run(self, work: WorkPtr, piece: PiecePtr) -> Status:
+        self.finder.divide(self, work, piece)

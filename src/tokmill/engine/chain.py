@@ -1,11 +1,10 @@
 """Lays out the stages for a pipeline."""
 
-import re
 from collections.abc import Sequence
 from itertools import pairwise
 
 from tokmill.engine import normalizers, pre_tokenizers
-from tokmill.engine.added_tokens import AddedTokens
+from tokmill.engine.added_tokens import AddedTokens, Sought, TokenFinder
 from tokmill.engine.byte_alphabet import ALPHABET
 from tokmill.engine.cut_rules import CutRules, provable_from
 from tokmill.engine.joins import Joins
@@ -19,7 +18,7 @@ from tokmill.engine.stage import Stage
 from tokmill.engine.verdicts import SMALL_LETTERS
 from tokmill.engine.workspace import STAGE_LIMIT, rewrite
 from tokmill.errors import LoadError
-from tokmill.spec import AddedToken, Pipeline
+from tokmill.spec import Pipeline
 from tokmill.spec import models as model_spec
 from tokmill.spec import normalizers as normalizer_spec
 from tokmill.spec import pre_tokenizers as pre_tokenizer_spec
@@ -46,60 +45,81 @@ class Chain:
 
     A seam is a space between a small ASCII letter and two more. `seams[aligned]` says whether a text may be
     encoded in parts that are divided just before such spaces.
+
+    Chains that differ only in their added tokens can be given one `shared` dict, at first empty.
     """
 
     def __init__(
-        self,
-        pipeline: Pipeline,
-        model: Stage,
-        split_special: bool,
-        memoized: bool,
-        tails: dict[str | None, list[Stage]],
+        self, pipeline: Pipeline, model: Stage, split_special: bool, memoized: bool, shared: dict
     ) -> None:
         steps = (*pipeline.normalizers, *pipeline.pre_tokenizers)
         if sum(isinstance(step, DOUBLING_STEPS) for step in steps) > MOST_DOUBLINGS:
             raise LoadError(f"the pipeline has more than {MOST_DOUBLINGS} ByteLevel and Metaspace steps")
         rewriters = [stage for step in pipeline.normalizers for stage in normalizers.stages_for(step)]
-        raw: list[tuple[int, AddedToken, str]] = []
-        normalized: list[tuple[int, AddedToken, str]] = []
-        for id, token in pipeline.added_tokens.items():
-            if spelling := rewrite(rewriters, token.content) if token.normalized else token.content:
-                (normalized if token.normalized else raw).append((id, token, spelling))
+        raw, normalized = _sought(pipeline, rewriters, shared.setdefault("spellings", {}))
         marker = None if normalized else _space_marker(pipeline.normalizers[-1:])
         if marker:
             # The tail does the same rewriting, but behind the memo.
             rewriters.pop()
-        space = _space_at_seams(rewriters)
-        if marker not in tails:
-            tails[marker] = _tail(pipeline, model, marker, memoized)
-        tail = tails[marker]
-        marks_starts = _treats_starts_apart(rewriters) or any(stage.adds_prefix() for stage in tail)
-        self.stages: list[Stage] = [
-            *([AddedTokens(raw, split_special)] if raw else []),
-            *rewriters,
-            *([AddedTokens(normalized, split_special)] if normalized else []),
-            *tail,
-        ]
+        if ("frame", marker) not in shared:
+            shared["frame", marker] = _Frame(rewriters, _tail(pipeline, model, marker, memoized), memoized)
+        frame: _Frame = shared["frame", marker]
+        before = frame.search(raw, split_special, normalized=False)
+        after = frame.search(normalized, split_special, normalized=True)
+        self.stages: list[Stage] = [*before.stages(), *rewriters, *after.stages(), *frame.tail]
         if len(self.stages) > STAGE_LIMIT:
             raise LoadError(f"the pipeline has more than {STAGE_LIMIT} steps")
         for later, earlier in pairwise(reversed(self.stages)):
             earlier.hand_to(later)
+        self.seams = frame.seams if before.spares_seams and after.spares_seams else [False, False]
 
-        self.seams = [False, False]
-        if (
-            memoized
-            and space
-            and _spares_seams(raw, " ", marks_starts)
-            and _spares_seams(normalized, space, marks_starts)
-        ):
-            first = tail[0]
-            for aligned in False, True:
-                if isinstance(first, Memo):
-                    self.seams[aligned] = all(
-                        first.cuts_between(ord(x), ord(space), aligned) for x in SMALL_LETTERS
-                    )
-                else:
-                    self.seams[aligned] = isinstance(first, Bytes) and not aligned
+
+class _Search:
+    """The search for the raw or for the normalized added tokens."""
+
+    def __init__(self, tokens: list[Sought], split_special: bool, spares_seams: bool) -> None:
+        self.tokens, self.split_special, self.spares_seams = tokens, split_special, spares_seams
+        self.finder = TokenFinder(tokens, split_special) if tokens else None
+
+    def stages(self) -> list[Stage]:
+        return [AddedTokens(self.finder)] if self.finder else []
+
+
+class _Frame:
+    """What outlasts a change of the added tokens: the tail, and the seams that all other stages allow."""
+
+    def __init__(self, rewriters: Sequence[Stage], tail: list[Stage], memoized: bool) -> None:
+        self.tail = tail
+        self.space = _space_at_seams(rewriters) if memoized else None
+        self.marks_starts = _treats_starts_apart(rewriters) or any(stage.adds_prefix() for stage in tail)
+        self.seams = [_cuts_at_seams(tail[0], self.space, aligned) for aligned in (False, True)]
+        self.last_searches: dict[bool, _Search] = {}
+
+    def search(self, tokens: list[Sought], split_special: bool, normalized: bool) -> _Search:
+        """New tokens are mostly of one kind, so that the search for the other kind stays."""
+        search = self.last_searches.get(normalized)
+        if search is None or search.tokens != tokens or search.split_special != split_special:
+            space = self.space if normalized else " "
+            spares_seams = bool(space and _spares_seams(tokens, space, self.marks_starts))
+            search = self.last_searches[normalized] = _Search(tokens, split_special, spares_seams)
+        return search
+
+
+def _sought(
+    pipeline: Pipeline, rewriters: Sequence[Stage], spellings: dict[str, str]
+) -> tuple[list[Sought], list[Sought]]:
+    """The raw and the normalized added tokens. `spellings` keeps what the normalizers made of each."""
+    raw, normalized = [], []
+    for id, token in pipeline.added_tokens.items():
+        text = token.content
+        if token.normalized:
+            if text not in spellings:
+                spellings[text] = rewrite(rewriters, text)
+            if spellings[text]:
+                normalized.append((id, token, spellings[text]))
+        elif text:
+            raw.append((id, token, text))
+    return raw, normalized
 
 
 def _tail(pipeline: Pipeline, model: Stage, marker: str | None, memoized: bool) -> list[Stage]:
@@ -164,19 +184,27 @@ def _space_at_seams(rewriters: Sequence[Stage]) -> str | None:
     return space
 
 
+def _cuts_at_seams(first: Stage, space: str | None, aligned: bool) -> bool:
+    """Whether the tail that begins with `first` allows a cut before the space of every seam."""
+    if not space:
+        return False
+    if isinstance(first, Memo):
+        return all(first.cuts_between(ord(letter), ord(space), aligned) for letter in SMALL_LETTERS)
+    return isinstance(first, Bytes) and not aligned
+
+
 def _treats_starts_apart(rewriters: Sequence[Stage]) -> bool:
     """Whether the normalizers would change what follows a seam if it began a text."""
     return any(rewrite(rewriters, text) != rewrite(rewriters, text, continues=True) for text in (" aa", " "))
 
 
-def _spares_seams(tokens: Sequence[tuple[int, AddedToken, str]], space: str, marks_starts: bool) -> bool:
+def _spares_seams(tokens: Sequence[Sought], space: str, marks_starts: bool) -> bool:
     """Whether no added token can span a seam, swallow its space from the left, or look across it.
 
     The text after a token is a true start. With `marks_starts` that shows, so no token may end at a seam.
     """
-    spanning = re.compile(f"[a-z]{re.escape(space)}")
     return not any(
-        spanning.search(spelling)
+        (space in spelling and any(letter + space in spelling for letter in SMALL_LETTERS))
         or ((marks_starts or token.rstrip or token.single_word) and spelling[-1] in SMALL_LETTERS)
         or (token.single_word and spelling[0] == space)
         for _, token, spelling in tokens

@@ -5,6 +5,7 @@ The map is a 32-bit size, a Darts-clone double array of that size, then the repl
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import cython
 from cython.cimports.libc.string import memcpy, strlen
@@ -51,7 +52,9 @@ def _offset(unit: u32) -> u32:
 
 @cython.final
 @cython.cclass
-class Precompiled(SparseRewriter):
+class _Rules:
+    """A map that has been read. Stages share it."""
+
     memory: Memory
     units: U32Ptr
     unit_count: u32
@@ -60,6 +63,8 @@ class Precompiled(SparseRewriter):
     verbatim: Trie
     steps_left: Size
     ascii_only_starts: Flag
+    flagged: CharTable
+    images: list
 
     def __init__(self, charsmap: bytes, verbatim: Sequence[str]) -> None:
         array_size = int.from_bytes(charsmap[:4], "little")
@@ -82,8 +87,10 @@ class Precompiled(SparseRewriter):
         if not self.ascii_only_starts:
             flagged.paint([(0, CODE_POINTS)], IN_RULE)
         flagged.paint(singles([ord(symbol[0]) for symbol in verbatim if symbol]), IN_RULE)
-        images = [None if flagged.kinds[byte] == IN_RULE else self.image_of(byte) for byte in range(0x80)]
-        super().__init__(flagged, images, looks_back=True)
+        self.flagged = flagged
+        self.images = [
+            None if flagged.kinds[byte] == IN_RULE else self.image_of(byte) for byte in range(0x80)
+        ]
 
     @cython.cfunc
     @cython.exceptval(-1)
@@ -170,6 +177,20 @@ class Precompiled(SparseRewriter):
                     length, text[0] = index + 1, self.texts + start
         return length
 
+
+# Each `add_tokens` lays out new stages, and reading a map takes half a millisecond.
+_read_rules = lru_cache(maxsize=4)(_Rules)
+
+
+@cython.final
+@cython.cclass
+class Precompiled(SparseRewriter):
+    rules: _Rules
+
+    def __init__(self, charsmap: bytes, verbatim: Sequence[str]) -> None:
+        self.rules = _read_rules(charsmap, tuple(verbatim))
+        super().__init__(self.rules.flagged, self.rules.images, looks_back=True)
+
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(-1)
@@ -177,10 +198,10 @@ class Precompiled(SparseRewriter):
         data, size = piece.data + start, piece.size - start
         text = cython.declare(BytePtr)
         symbol = cython.declare(u32)
-        length: Size = (
-            0 if self.verbatim is None else self.verbatim.longest(ROOT, data, size, cython.address(symbol))
-        )
-        if not length and (length := self.longest_rule(data, size, cython.address(text))):
+        length: Size = 0
+        if self.rules.verbatim is not None:
+            length = self.rules.verbatim.longest(ROOT, data, size, cython.address(symbol))
+        if not length and (length := self.rules.longest_rule(data, size, cython.address(text))):
             self.put(work, piece, start, start + length, text, strlen(cython.cast(cython.p_char, text)))
             return start + length
         end = start + (length or char_size(data[0]))
@@ -197,4 +218,4 @@ class Precompiled(SparseRewriter):
         Rewriter.finish(self, work, piece)
 
     def is_local(self) -> bool:
-        return self.ascii_only_starts and self.verbatim is None
+        return self.rules.ascii_only_starts and self.rules.verbatim is None
