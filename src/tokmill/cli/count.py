@@ -1,5 +1,6 @@
 """`tokmill count`"""
 
+from functools import partial
 from itertools import islice
 from typing import Annotated
 
@@ -41,19 +42,16 @@ def count(
         tokmill count google-t5/t5-small notes.txt corpus/
         tokmill count byt5 reviews.csv --field review --json
     """
-    from tokmill.data.documents import texts_of
     from tokmill.data.sources import total_size
 
     tokenizer = load(model)
     split = split_special_tokens or tokenizer.split_special_tokens
+    job = partial(tokenizer.count, add_special_tokens=special_tokens, split_special_tokens=split)
     with reading.open(paths) as documents, progress_bar() as progress:
         files = {source: FileCount(source.name) for source in documents.sources}
         size = total_size(documents.sources)
-        for group in documents.groups():
-            texts = texts_of(group)
-            counts = iter(
-                tokenizer.count(texts, add_special_tokens=special_tokens, split_special_tokens=split)
-            )
+        for group, counted in documents.results(job):
+            counts = iter(counted)
             for batch in group:
                 files[batch.source].tokens += sum(islice(counts, len(batch.texts)))
                 files[batch.source].documents += len(batch.texts)

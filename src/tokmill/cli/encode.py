@@ -47,7 +47,6 @@ def encode(
     if texts and not inputs:
         return
 
-    from tokmill.data.background import ahead
     from tokmill.data.flat import json_lines
 
     def lines_of(batch: list[bytes]) -> bytes:
@@ -56,5 +55,5 @@ def encode(
         return json_lines(*tokenizer.encode_flat(batch, special_tokens, "uint32", split_special_tokens=split))
 
     with reading.open(inputs or [Path("-")]) as documents:
-        for lines in ahead(map(lines_of, documents.batches()), len):
+        for _, lines in documents.results(lines_of):
             write_bytes(lines)

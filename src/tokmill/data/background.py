@@ -2,20 +2,22 @@
 
 import threading
 from collections.abc import Callable, Generator, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from operator import itemgetter
 from queue import SimpleQueue
+from time import monotonic
 from typing import Any, TypeVar
 
 from tokmill.engine.threads import thread_count, work_alone
 
 LEAD_BYTES = 6 << 20
-# The thread may be waiting on a pipe that stays open.
+# A thread may be waiting on a pipe that stays open, or be deep in a huge document.
 JOIN_SECONDS = 0.5
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+# Gets one job's result or its error.
+Outcome = SimpleQueue[tuple[Any, BaseException | None]]
 
 
 def ahead(
@@ -48,8 +50,7 @@ def ahead(
         except BaseException as error:
             made.put((None, 0, error))
 
-    thread = threading.Thread(target=make, name="tokmill-ahead", daemon=True)
-    thread.start()
+    thread = _started(make, "tokmill-ahead")
     try:
         while True:
             item, size, error = made.get()
@@ -63,9 +64,7 @@ def ahead(
     finally:
         stopped.set()
         used.put(0)
-        # The garbage collector may close this generator from any thread.
-        if thread is not threading.current_thread():
-            thread.join(JOIN_SECONDS)
+        _join(thread)
 
 
 def shared_out(
@@ -81,19 +80,52 @@ def shared_out(
         yield from map(job, items)
         return
 
-    def run(item: Item, size: int) -> Result:
-        work_alone(size < LEAD_BYTES)
-        return job(item)
+    # Importing concurrent.futures takes as long as encoding a megabyte, and its threads delay a Ctrl-C.
+    waiting: SimpleQueue[tuple[Item, int, Outcome] | None] = SimpleQueue()
+    stopped = threading.Event()
 
-    def start(item: Item) -> tuple[Future[Result], int]:
-        size = size_of(item)
-        return pool.submit(run, item, size), size
+    def work() -> None:
+        while (task := waiting.get()) and not stopped.is_set():
+            item, size, outcome = task
+            work_alone(size < LEAD_BYTES)
+            try:
+                outcome.put((job(item), None))
+            except BaseException as error:
+                outcome.put((None, error))
+            del task, item, outcome
 
-    with ThreadPoolExecutor(threads, "tokmill-job") as pool:
-        try:
-            with closing(ahead(map(start, items), itemgetter(1), threads * LEAD_BYTES)) as started:
-                for future, _ in started:
-                    yield future.result()
-                    del future
-        finally:
-            pool.shutdown(cancel_futures=True)
+    def start(item: Item) -> tuple[Outcome, int]:
+        outcome, size = Outcome(), size_of(item)
+        waiting.put((item, size, outcome))
+        return outcome, size
+
+    workers = []
+    try:
+        for _ in range(threads):
+            workers.append(_started(work, "tokmill-job"))
+        with closing(ahead(map(start, items), itemgetter(1), threads * LEAD_BYTES)) as started:
+            for outcome, _ in started:
+                result, error = outcome.get()
+                if error:
+                    raise error
+                yield result
+                del result
+    finally:
+        stopped.set()
+        for _ in workers:
+            waiting.put(None)
+        _join(*workers)
+
+
+def _started(target: Callable[[], None], name: str) -> threading.Thread:
+    thread = threading.Thread(target=target, name=name, daemon=True)
+    thread.start()
+    return thread
+
+
+def _join(*threads: threading.Thread) -> None:
+    deadline = monotonic() + JOIN_SECONDS
+    for thread in threads:
+        # The garbage collector may close a generator from any thread.
+        if thread is not threading.current_thread():
+            thread.join(max(deadline - monotonic(), 0))

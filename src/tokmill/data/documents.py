@@ -1,10 +1,10 @@
 """The document reader that every command uses."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from msgspec import Struct
 
-from tokmill.data.background import ahead
+from tokmill.data.background import Result, ahead, shared_out
 from tokmill.data.rows import MAX_EXAMPLES, OBJECT_BYTES, Batch, read_batches
 from tokmill.data.sources import InputFormat, PathLike, Reading, Source, find_sources
 from tokmill.errors import DataError
@@ -75,12 +75,24 @@ class Documents:
         """As `batches`, but keeps apart what came from different files."""
         self.tally = Tally()
         for group in ahead(read_groups(self.sources, self.reading), size_of):
-            for batch in group:
-                self.tally.add(batch, self.reading.skip_bad_rows)
+            self._add(group)
             yield group
 
+    def results(self, job: Callable[[list[bytes]], Result]) -> Iterator[tuple[list[Batch], Result]]:
+        """Yields groups of batches, each with the job's result for its texts. The job runs on all cores."""
+        self.tally = Tally()
+        # With small groups, no core waits long for another at the end.
+        groups = read_groups(self.sources, self.reading, GROUP_BYTES // 4)
+        for group, result in shared_out(lambda group: (group, job(texts_of(group))), groups, size_of):
+            self._add(group)
+            yield group, result
 
-def read_groups(sources: Iterable[Source], reading: Reading) -> Iterator[list[Batch]]:
+    def _add(self, group: list[Batch]) -> None:
+        for batch in group:
+            self.tally.add(batch, self.reading.skip_bad_rows)
+
+
+def read_groups(sources: Iterable[Source], reading: Reading, least_size: int = 0) -> Iterator[list[Batch]]:
     """Gathers the batches of small files, so that every call of the engine has work for all its threads."""
     group: list[Batch] = []
     size = 0
@@ -91,7 +103,7 @@ def read_groups(sources: Iterable[Source], reading: Reading) -> Iterator[list[Ba
                 yield group
                 return
             size += size_of([batch])
-            if size >= GROUP_BYTES:
+            if size >= (least_size or GROUP_BYTES):
                 yield group
                 group, size = [], 0
     if group:
