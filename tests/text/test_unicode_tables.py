@@ -7,9 +7,9 @@ SCRIPT = Path(__file__).parents[2] / "scripts" / "make_unicode_tables.py"
 
 
 def test_the_tables_are_what_a_sweep_of_tokenizers_gives():
-    swept = {name: [list(row) for row in rows] for name, rows in runpy.run_path(str(SCRIPT))["tables"]()}
-    assert list(swept) == list(unicode._tables())
-    assert [name for name, rows in swept.items() if rows != unicode._rows(name)] == []
+    script = runpy.run_path(str(SCRIPT))
+    swept, stored = script["lines"](), script["TARGET"].read_text().splitlines(keepends=True)
+    assert [line[:30] for line, other in zip(swept, stored, strict=True) if line != other] == []
 
 
 def test_each_kind_of_table_is_read():

@@ -5,23 +5,33 @@ scripts/make_unicode_tables.py writes tables.txt. A table is parsed when it is f
 
 import os
 from functools import cache
+from typing import Any
+
+import msgspec
 
 Ranges = tuple[tuple[int, int], ...]
 """A set of code points: sorted, inclusive and not touching."""
 
+_PATH = os.path.join(os.path.dirname(__file__), "tables.txt")
+
 
 @cache
-def _tables() -> dict[str, str]:
-    with open(os.path.join(os.path.dirname(__file__), "tables.txt"), encoding="ascii") as file:
-        return dict(line.split(":") for line in file if not line.startswith("#"))
+def _tables() -> dict[str, int]:
+    """Where each table starts. A tokenizer needs few of them, so the file is not kept in memory."""
+    starts, position = {}, 0
+    with open(_PATH, "rb") as file:
+        for line in file:
+            if not line.startswith(b"#"):
+                colon = line.index(b":")
+                starts[line[:colon].decode()] = position + colon + 1
+            position += len(line)
+    return starts
 
 
-def _rows(name: str) -> list[list[int]]:
-    return [[int(number, 16) for number in row.split()] for row in _tables()[name].split(",")]
-
-
-def _numbers(name: str) -> list[int]:
-    return [int(number, 16) for number in _tables()[name].replace(",", " ").split()]
+def _table(name: str, shape: Any) -> Any:
+    with open(_PATH, "rb") as file:
+        file.seek(_tables()[name])
+        return msgspec.json.decode(file.readline(), type=shape)
 
 
 def property_names() -> list[str]:
@@ -43,30 +53,28 @@ def ranges(name: str) -> Ranges:
     bert_control  what its `clean_text` drops
     bert_chinese  what it puts spaces around
     """
-    bounds = _numbers(name)
-    return tuple(zip(bounds[::2], bounds[1::2], strict=True))
+    return _table(name, Ranges)
 
 
 @cache
 def mapping(name: str) -> dict[int, str]:
     """The characters changed by "lowercase", "case_fold", "nfd" or "nfkd", apart from Hangul syllables."""
-    return {row[0]: "".join(map(chr, row[1:])) for row in _rows(name)}
+    return _table(name, dict[int, str])
 
 
 @cache
 def combining_classes() -> dict[int, int]:
     """Canonical combining classes other than zero."""
-    numbers = _numbers("combining_classes")
-    return dict(zip(numbers[::2], numbers[1::2], strict=True))
+    return dict(_table("combining_classes", list[tuple[int, int]]))
 
 
 @cache
 def compositions() -> dict[tuple[int, int], int]:
     """The pairs that NFC joins, apart from Hangul."""
-    return {(first, second): composite for first, second, composite in _rows("compositions")}
+    return {(first, second): composite for first, second, composite in _table("compositions", Any)}
 
 
 @cache
 def scripts() -> tuple[tuple[int, int, int], ...]:
     """(first, last, script number) for UnicodeScripts. Kana count as Han; the rest fits any script."""
-    return tuple((first, last, number) for first, last, number in _rows("scripts"))
+    return _table("scripts", tuple[tuple[int, int, int], ...])
