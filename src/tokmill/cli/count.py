@@ -1,6 +1,5 @@
 """`tokmill count`"""
 
-from functools import partial
 from itertools import islice
 from typing import Annotated
 
@@ -46,11 +45,14 @@ def count(
 
     tokenizer = load(model)
     split = split_special_tokens or tokenizer.split_special_tokens
-    job = partial(tokenizer.count, add_special_tokens=special_tokens, split_special_tokens=split)
+
+    def counts_of(texts: list[bytes]) -> list[int]:
+        return tokenizer.count(texts, add_special_tokens=special_tokens, split_special_tokens=split)
+
     with reading.open(paths) as documents, progress_bar() as progress:
         files = {source: FileCount(source.name) for source in documents.sources}
         size = total_size(documents.sources)
-        for group, counted in documents.results(job):
+        for group, counted in documents.results(counts_of):
             counts = iter(counted)
             for batch in group:
                 files[batch.source].tokens += sum(islice(counts, len(batch.texts)))
