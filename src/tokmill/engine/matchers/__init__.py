@@ -1,7 +1,6 @@
 """Matchers find the places that a Split divides at or a Replace rewrites."""
 
 from tokmill.engine.matchers.basic import CharRun, Literal, Matcher, RegexMatcher
-from tokmill.engine.matchers.scanners import scanner_for
 from tokmill.spec.component import Pattern
 
 
@@ -9,6 +8,8 @@ def matcher_for(pattern: Pattern) -> Matcher:
     """Compiled code where there is some for this pattern, else the regex library."""
     if pattern.regex is None:
         return Literal(pattern.string or "")
+    from tokmill.engine.matchers.scanners import scanner_for
+
     if scanner := scanner_for(pattern.regex):
         return scanner
     from tokmill.engine import oniguruma

@@ -3,7 +3,6 @@
 from tokmill.engine import unicode
 from tokmill.engine.matchers import matcher_for
 from tokmill.engine.matchers.basic import CharRun, Literal, script_runs, word_or_symbol_runs
-from tokmill.engine.matchers.scanners import GPT2
 from tokmill.engine.normalizers.byte_level import ByteLetters
 from tokmill.engine.pre_tokenizers.metaspace import MarkSpaces
 from tokmill.engine.pre_tokenizers.split import Split
@@ -17,6 +16,8 @@ def stages_for(step: spec.PreTokenizer) -> list[Stage]:
         case spec.BertPreTokenizer():
             return stages_for(spec.WhitespaceSplit()) + stages_for(spec.Punctuation())
         case spec.ByteLevel():
+            from tokmill.engine.matchers.scanners import GPT2
+
             prefix = [MarkSpaces(" ", "always")] if step.add_prefix_space else []
             words = [Split(matcher_for(Pattern(regex=GPT2)))] if step.use_regex else []
             return [*prefix, *words, ByteLetters()]
