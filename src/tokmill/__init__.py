@@ -1,11 +1,14 @@
 """A fast, exact replacement for `transformers.AutoTokenizer`."""
 
-from typing import TYPE_CHECKING, Any
+from tokmill.engine.collector import collector_paused as _collector_paused
 
-from tokmill.errors import DataError, LoadError
-from tokmill.result import BatchEncoding
-from tokmill.spec import AddedToken
-from tokmill.tokenizer import AutoTokenizer, Tokenizer
+with _collector_paused():
+    from typing import TYPE_CHECKING, Any
+
+    from tokmill.errors import DataError, LoadError
+    from tokmill.result import BatchEncoding
+    from tokmill.spec import AddedToken
+    from tokmill.tokenizer import AutoTokenizer, Tokenizer
 
 if TYPE_CHECKING:
     from tokmill.data.documents import Documents

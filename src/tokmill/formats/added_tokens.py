@@ -1,11 +1,11 @@
 """The one place that gives ids to added tokens."""
 
 from collections.abc import Collection, Iterable, Mapping
-from itertools import compress, count
-from operator import itemgetter
+from itertools import compress
 
 from msgspec.structs import replace
 
+from tokmill.formats.long_lists import piece_ids
 from tokmill.spec import AddedToken, Pipeline
 from tokmill.spec.models import ID_LIMIT, Bytes, Model, Unigram
 
@@ -44,8 +44,7 @@ def token_ids(
     if not isinstance(model, Unigram):
         model_ids = model.vocab
     elif model_ids is None:
-        found = compress(count(), map(wanted.__contains__, map(itemgetter(0), model.vocab)))
-        model_ids = {model.vocab[id][0]: id for id in found}
+        model_ids = piece_ids(model.vocab, wanted)
     return ids | {token: model_ids[token] for token in wanted if token in model_ids}
 
 

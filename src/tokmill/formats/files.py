@@ -1,6 +1,5 @@
 """Reads a tokenizer's files, and says what is wrong with those that are not what their names promise."""
 
-import gc
 import os
 from codecs import BOM_UTF8
 from collections.abc import Iterator
@@ -9,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from tokmill.engine.collector import collector_paused
 from tokmill.errors import LoadError
 
 SIZE_LIMIT = 512 << 20
@@ -88,22 +88,9 @@ def read_json(path: str, shape: Any = dict[str, Any]) -> Any:
         return value
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """A vocabulary is many small tuples and no garbage, and collecting among them slows its parsing."""
-    was_running = gc.isenabled()
-    if was_running:
-        gc.disable()
-    try:
-        yield
-    finally:
-        if was_running:
-            gc.enable()
-
-
 def parse_json(data: bytes, shape: Any) -> Any:
     try:
-        with _collector_paused():
+        with collector_paused():
             return msgspec.json.decode(data, type=shape)
     except msgspec.ValidationError:
         raise

@@ -7,9 +7,11 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
+from tokmill.engine.collector import collector_paused
 from tokmill.formats.added_tokens import with_added_tokens
 from tokmill.formats.checks import check
 from tokmill.formats.files import blaming, check_depth, parse_json
+from tokmill.formats.long_lists import untrack_tuples
 from tokmill.spec import AddedToken, Pipeline, decoders, models, normalizers, post_processors, pre_tokenizers
 from tokmill.spec.component import Component, Pattern
 
@@ -78,7 +80,11 @@ def parse(data: bytes) -> Pipeline:
 
 
 def parse_file(data: bytes) -> TokenizerFile:
-    document: _Document = parse_json(data, _Document)
+    with collector_paused():
+        document: _Document = parse_json(data, _Document)
+        for entries in document.model.vocab, document.model.merges:
+            if isinstance(entries, list):
+                untrack_tuples(entries)
     if document.version not in ("1.0", "2.0"):
         raise ValueError(f'its version is {document.version!r}, and only "1.0" and "2.0" can be read')
     stages = {stage: getattr(document, stage) for stage in (*_STAGES, "piece_normalizer")}
