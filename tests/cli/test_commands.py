@@ -4,6 +4,7 @@ import gzip
 import json
 import os
 import pty
+import random
 import signal
 import subprocess
 import sys
@@ -16,7 +17,7 @@ import pytest
 import tokmill
 from tokmill import cli
 from tokmill.cli import terminal
-from tokmill.data.flat import json_lines
+from tokmill.data.flat import ids_of_line, json_lines
 
 COMMAND = [sys.executable, "-m", "tokmill"]
 ROWS = b'{"text": "Hi"}\n{"text": ""}\n{"text": "\\u00e9"}\n'
@@ -210,6 +211,30 @@ def test_a_log_gets_lines_of_progress(capsys, monkeypatch):
         for done in (0, 10**9, 6 * 10**9):
             progress(done, 24 * 10**9)
     assert capsys.readouterr().err == "6,000 MB read, 100 MB/s, 25%, 3.0 minutes left\n"
+
+
+def test_the_quick_reader_of_ids_takes_only_what_json_does():
+    rng = random.Random(0)
+    numbers = ["0", "7", "10", "99999999"] * 5 + [
+        "",
+        "07",
+        "-1",
+        "1.0",
+        "1e2",
+        "100000000",
+        "4294967297",
+        "\0",
+    ]
+    accepted = 0
+    for _ in range(3000):
+        inside = rng.choice([",", ", ", " ", ",  "]).join(rng.choices(numbers, k=rng.randint(0, 4)))
+        line = (
+            rng.choice(["[", "[", "", "[["]) + inside + rng.choice(["]", "]", "", ",]", "]]", "]\0"])
+        ).encode()
+        if ids := ids_of_line(line):
+            assert ids.tolist() == json.loads(line)
+            accepted += 1
+    assert accepted > 100
 
 
 def test_encoding_a_text_imports_nothing_heavy():

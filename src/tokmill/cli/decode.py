@@ -9,6 +9,7 @@ import msgspec
 from tokmill.cli.arguments import Option
 from tokmill.cli.options import Model, load
 from tokmill.cli.terminal import write
+from tokmill.data.flat import ids_of_line
 
 IDS = msgspec.json.Decoder(list[Annotated[int, msgspec.Meta(gt=-(1 << 31), lt=1 << 31)]])
 
@@ -32,7 +33,9 @@ def decode(
     for number, line in enumerate([" ".join(ids).encode(errors="replace")] if ids else sys.stdin.buffer, 1):
         if line := line.removeprefix(codecs.BOM_UTF8).strip():
             try:
-                text = tokenizer.decode(parse_ids(line), skip_special_tokens=skip_special_tokens)
+                text = tokenizer.decode(
+                    ids_of_line(line) or parse_ids(line), skip_special_tokens=skip_special_tokens
+                )
             except ValueError as error:
                 raise ValueError(error if ids else f"standard input, line {number}: {error}") from None
             write(msgspec.json.encode(text).decode() if json else text)

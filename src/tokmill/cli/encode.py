@@ -3,12 +3,10 @@
 from pathlib import Path
 from typing import Annotated
 
+from tokmill.bulk import encode_all
 from tokmill.cli.arguments import Option
 from tokmill.cli.options import DEFAULT_READING, Model, ReadOptions, SpecialTokens, SplitSpecialTokens, load
 from tokmill.cli.terminal import write_bytes
-
-# Less than this is encoded in less time than importing NumPy takes.
-SMALL_BATCH_BYTES = 1 << 17
 
 
 def encode(
@@ -35,24 +33,24 @@ def encode(
     tokenizer = load(model)
     split = split_special_tokens or tokenizer.split_special_tokens
 
-    def line_of(text: str) -> bytes:
-        ids = tokenizer.encode(
-            text, add_special_tokens=special_tokens, split_special_tokens=split, verbose=False
-        )
-        return f"{ids}\n".encode()
-
     for text in texts or ():
         # Under an ASCII locale, Python hands over the bytes of UTF-8 as surrogates.
-        write_bytes(line_of(text.encode(errors="surrogateescape").decode(errors="surrogateescape")))
+        whole = text.encode(errors="surrogateescape").decode(errors="surrogateescape")
+        ids = tokenizer.encode(
+            whole, add_special_tokens=special_tokens, split_special_tokens=split, verbose=False
+        )
+        write_bytes(f"{ids}\n".encode())
     if texts and not inputs:
         return
 
     from tokmill.data.flat import json_lines
 
+    plan = tokenizer._plan({"add_special_tokens": special_tokens, "split_special_tokens": split})
+
     def lines_of(batch: list[bytes]) -> bytes:
-        if sum(map(len, batch)) < SMALL_BATCH_BYTES:
-            return b"".join(line_of(text.decode()) for text in batch)
-        return json_lines(*tokenizer.encode_flat(batch, special_tokens, "uint32", split_special_tokens=split))
+        # This is `encode_flat` without NumPy, whose import takes as long as encoding several megabytes.
+        encoded = encode_all(plan, batch, 4, tokenizer._seed())
+        return json_lines(memoryview(encoded.tokens).cast("I"), memoryview(encoded.starts).cast("q"))
 
     with reading.open(inputs or [Path("-")]) as documents:
         for _, lines in documents.results(lines_of):

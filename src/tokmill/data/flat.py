@@ -1,10 +1,10 @@
-"""Loops over the `(ids, starts)` of `encode_flat` that NumPy would need several passes for."""
+"""Loops over flat ids that NumPy would need several passes for, or Python an object for each id."""
 
 import cython
 from cython.cimports.cpython.bytes import PyBytes_FromStringAndSize
 from cython.cimports.libc.string import memcpy
 from cython.cimports.tokmill.data.layout import CharPtr, FlatIds, RawIds, Starts
-from cython.cimports.tokmill.engine.layout import Size, u32
+from cython.cimports.tokmill.engine.layout import Size, U32Ptr, u32
 
 
 def frame(ids: RawIds, starts: Starts, before: bytes, after: bytes) -> bytes:
@@ -54,6 +54,33 @@ def json_lines(ids: FlatIds, starts: Starts) -> bytes:
             memcpy(out, b"]\n", 2)
             out += 2
     return lines
+
+
+def ids_of_line(line: bytes) -> memoryview | None:
+    """Reads a JSON array of ids as `json_lines` writes it, with or without the spaces. Else gives None."""
+    if not line.startswith(b"["):
+        return None
+    # An id takes at least two bytes of the line, and the zero that ends every `bytes` stops each scan.
+    packed: bytes = PyBytes_FromStringAndSize(cython.NULL, len(line) // 2 * cython.sizeof(u32))
+    out: U32Ptr = cython.cast(U32Ptr, cython.cast(CharPtr, packed))
+    start: CharPtr = line
+    at: CharPtr = start + 1
+    count: Size = 0
+    while True:
+        first: CharPtr = at
+        number: u32 = 0
+        while ord("0") <= at[0] <= ord("9"):
+            number = number * 10 + at[0] - ord("0")
+            at += 1
+        # This refuses no digits, too many, and a leading zero.
+        if at - first != count_digits(number):
+            return None
+        out[count] = number
+        count += 1
+        if at[0] != ord(","):
+            break
+        at += 2 if at[1] == ord(" ") else 1
+    return memoryview(packed).cast("i")[:count] if at[0] == ord("]") and at + 1 - start == len(line) else None
 
 
 @cython.cfunc
