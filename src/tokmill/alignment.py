@@ -68,7 +68,7 @@ class Encoding:
             return list(map(tuple, column)) if name == "offset_mapping" else column
         if name == "tokens":
             return self.rows.tokens(self.index, self.pad_token)
-        return self.rows.lists(name, self.index, self.index + 1)[0]
+        return self.rows.cells(name, self.index)
 
     @cython.cfunc
     def column(self, name: str) -> list:

@@ -17,6 +17,7 @@ Text = str | Sequence[str] | Sequence[Sequence[str]] | Sequence[Sequence[Sequenc
 PLAIN_COLUMNS = {"input_ids", "token_type_ids", "attention_mask"}
 # Past this many characters for each token of `max_length`, a text will surely be truncated.
 CHARS_PER_TOKEN = cython.declare(Size, 8)
+MOST_PLANS = 64
 _new_result = cython.declare(object, BatchEncoding.__new__)
 
 
@@ -90,7 +91,23 @@ class Calls:
         self._input_names, self._known_names = input_names, input_names[:]
         self._plans, self._plain = {}, [None, None]
 
-    def _plan(self, options: Mapping[str, Any], target: bool = False) -> Any:
+    @cython.ccall
+    def _plan(self, options: Any, target: Flag = False) -> Any:
+        # The dict is read first: if an attribute changes meanwhile, the plan goes into one that was dropped.
+        plans = self._plans
+        key: Any = (target, *options.items(), *self._input_names)
+        try:
+            plan = plans.get(key)
+        except TypeError:
+            key = plan = None
+        if plan is None:
+            plan = self._new_plan(options, target)
+            if len(plans) >= MOST_PLANS:
+                plans.clear()
+            plans[key] = plan
+        return plan
+
+    def _new_plan(self, options: Mapping[str, Any], target: bool) -> Any:
         raise NotImplementedError
 
     def _seed(self) -> int:

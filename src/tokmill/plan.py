@@ -1,12 +1,10 @@
 """Carries out a call."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tokmill.calls import Shortcut
 from tokmill.engine.encoded import Encoded
 from tokmill.engine.engine import Engine
-from tokmill.engine.rows import Rows
-from tokmill.engine.speller import Speller
 from tokmill.engine.template import Template
 from tokmill.engine.truncation import Truncation
 from tokmill.options import Choices
@@ -15,6 +13,9 @@ from tokmill.samples import Samples, Texts, gather
 from tokmill.spec.models import Bytes
 from tokmill.spec.post_processors import PostProcessor
 from tokmill.tensors import from_memory
+
+if TYPE_CHECKING:
+    from tokmill.engine.rows import Rows
 
 
 class Plan:
@@ -35,14 +36,15 @@ class Plan:
         rows = self.rows(samples, seed, aligned="offset_mapping" in choices.columns)
         result = BatchEncoding.__new__(BatchEncoding)
         result._origin = self, samples, seed
-        unwrapped = not samples.batched and choices.tensors is None and choices.stride is None
-        for name in choices.columns:
-            if choices.tensors:
+        if choices.tensors:
+            for name in choices.columns:
                 shape = (rows.count, max(rows.width, rows.longest), 2)[: 3 if name == "offset_mapping" else 2]
                 result[name] = from_memory(rows.array(name), shape, choices.tensors)
-            else:
-                result[name] = rows.lists(name)[0] if unwrapped else rows.lists(name)
-            rows.forget_ids()
+                rows.forget_ids()
+        else:
+            unwrapped = not samples.batched and choices.stride is None
+            for name, lists in zip(choices.columns, rows.columns(choices.columns), strict=True):
+                result[name] = lists[0] if unwrapped else lists
         if choices.lengths:
             result["length"] = rows.lengths()
         if choices.stride is not None:
@@ -64,7 +66,9 @@ class Plan:
                 self.choices.safe_length,
             )
 
-    def rows(self, samples: Samples, seed: int, aligned: bool) -> Rows:
+    def rows(self, samples: Samples, seed: int, aligned: bool) -> "Rows":
+        from tokmill.engine.rows import Rows
+
         template = self.single if samples.second is None else self.pair
         truncation = self._truncation(template)
         first = self._encode(samples.first, truncation, seed, aligned)
@@ -75,7 +79,7 @@ class Plan:
         if padding := self.choices.padding:
             rows.pad(padding.width(rows.longest), padding.id, padding.left)
         if aligned:
-            rows.speller = Speller(self.engine.vocabulary, self.engine.edge_spaces, first, second)
+            rows.align(self.engine)
         return rows
 
     def _truncation(self, template: Template) -> Truncation | None:

@@ -1,14 +1,16 @@
 """What a call returns."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Self, overload
 
-from tokmill.alignment import CharSpan, Encoding, TokenSpan
 from tokmill.options import tensor_kind
 from tokmill.samples import Samples, gather
 from tokmill.tensors import from_values
 
 if TYPE_CHECKING:
+    from tokmill.alignment import CharSpan, Encoding, TokenSpan
     from tokmill.plan import Plan
 
 _column = dict.__getitem__
@@ -23,7 +25,7 @@ class BatchEncoding(dict[str, Any]):
 
     __slots__ = ("__dict__", "_origin")
     # The call's plan, its samples or its one text, and its seed.
-    _origin: "tuple[Plan, Samples | str, int]"
+    _origin: tuple[Plan, Samples | str, int]
     _encodings: list[Encoding]
 
     def __init__(
@@ -187,6 +189,8 @@ class BatchEncoding(dict[str, Any]):
         return self._encodings[batch_or_char_index].char_to_word(char_index, sequence_index)
 
     def _align(self) -> list[Encoding]:
+        from tokmill.alignment import Encoding
+
         if not self.is_fast:
             raise ValueError("this result has no alignment, because it did not come from encoding a text")
         plan, samples, seed = self._origin

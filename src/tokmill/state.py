@@ -4,12 +4,11 @@ import operator
 import os
 from collections.abc import Mapping
 from itertools import count
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from msgspec.structs import asdict, replace
 
 from tokmill.calls import Calls
-from tokmill.engine.decoding import Decoder
 from tokmill.engine.engine import Engine
 from tokmill.formats import languages
 from tokmill.formats.families import family_of
@@ -17,7 +16,9 @@ from tokmill.options import choose
 from tokmill.plan import Plan
 from tokmill.spec import Pipeline, Settings
 from tokmill.tokens import Tokens
-from tokmill.whisper import TranscriptDecoder
+
+if TYPE_CHECKING:
+    from tokmill.engine.decoding.decoder import Decoder
 
 # The settings that are plain attributes.
 ATTRIBUTES = (
@@ -42,7 +43,6 @@ TEMPLATE_KEYS = (
 FORCED_CLEAN_UP = "clean_up_tokenization_spaces_for_bpe_even_though_it_will_corrupt_output"
 # The keys that a config may leave out, and that are saved again when they are set.
 OPTIONAL_KEYS = {FORCED_CLEAN_UP: False, "sanitize_control_tokens": False, "chat_control_tokens": None}
-MOST_PLANS = 64
 SEED_MIX = 0x9E3779B97F4A7C15
 
 
@@ -178,32 +178,22 @@ class State(Calls, Tokens):
         fields = ", ".join(f"{name}={getattr(self, name)!r}" for name in shown)
         return f"{type(self).__name__}({fields}, special_tokens={self._named!r})"
 
-    def _plan(self, options: Mapping[str, Any], target: bool = False) -> Plan:
-        # The dict is read first: if an attribute changes meanwhile, the plan goes into one that was dropped.
-        plans = self._plans
-        try:
-            key: Any = (target, *options.items(), *self.model_input_names)
-            return plans[key]
-        except KeyError:
-            pass
-        except TypeError:
-            key = None
+    def _new_plan(self, options: Mapping[str, Any], target: bool) -> Plan:
         engine = self._engine
         choices = choose(options, self, target)
         steps = languages.post_processors(engine.pipeline, self.settings, target=True) if target else None
-        plan = Plan(engine, choices, engine.pipeline.post_processors if steps is None else steps)
-        if len(plans) >= MOST_PLANS:
-            plans.clear()
-        plans[key] = plan
-        return plan
+        return Plan(engine, choices, engine.pipeline.post_processors if steps is None else steps)
 
-    def _decoder(self) -> Decoder:
+    def _decoder(self) -> "Decoder":
         plans = self._plans
         if (decoder := plans.get("decoder")) is None:
-            is_whisper = family_of(self._loaded.tokenizer_class).languages == "whisper"
-            decoder = plans["decoder"] = (
-                TranscriptDecoder(self._engine) if is_whisper else self._engine.decoder
-            )
+            if family_of(self._loaded.tokenizer_class).languages == "whisper":
+                from tokmill.whisper import TranscriptDecoder
+
+                decoder = TranscriptDecoder(self._engine)
+            else:
+                decoder = self._engine.decoder
+            plans["decoder"] = decoder
         return decoder
 
     def _seed(self) -> int:

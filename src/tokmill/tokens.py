@@ -70,9 +70,6 @@ class Tokens:
     _extra: tuple[str, ...]
     # The table that `convert_tokens_to_ids` made last, and what it made it from.
     _table: tuple[Vocabulary | None, dict[str, int]] = None, {}
-    # The model's own ids by token, from the second `add_tokens` on. No change of engine affects them.
-    _model_ids: dict[str, int] | None = None
-    _has_added = False
 
     @property
     def engine(self) -> Engine:
@@ -248,11 +245,8 @@ class Tokens:
                     known[token.content] = token
                     changed.append(token)
             if changed:
-                # One search of the model costs less than a table of it, which pays off in a loop of calls.
-                if self._has_added and self._model_ids is None:
-                    self._model_ids = self._engine.vocabulary.model_ids
-                self._engine = Engine(with_added_tokens(pipeline, changed, self._model_ids), self._engine)
-                self._has_added = True
+                model_ids = self._engine.vocabulary.model_ids_of([token.content for token in changed])
+                self._engine = Engine(with_added_tokens(pipeline, changed, model_ids), self._engine)
         return len(changed)
 
     def add_special_tokens(

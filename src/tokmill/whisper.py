@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from tokmill.engine.decoding import Decoder
+from tokmill.engine.decoding.decoder import Decoder
 from tokmill.engine.engine import Engine
 from tokmill.lookups import plain_ids
 

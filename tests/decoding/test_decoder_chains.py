@@ -8,7 +8,7 @@ import pytest
 import tokenizers
 from transformers import PreTrainedTokenizerBase
 
-from tokmill.engine.decoding import Decoder
+from tokmill.engine.decoding.decoder import Decoder
 from tokmill.engine.vocabulary import Vocabulary
 from tokmill.spec import AddedToken, Pipeline, decoders, models
 from tokmill.spec.component import Pattern

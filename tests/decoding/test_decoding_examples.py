@@ -10,7 +10,7 @@ import pytest
 from transformers import AutoTokenizer, ByT5Tokenizer
 
 from tokmill import formats
-from tokmill.engine.decoding import Decoder
+from tokmill.engine.decoding.decoder import Decoder
 from tokmill.engine.vocabulary import Vocabulary
 from tokmill.spec import AddedToken, Pipeline, decoders, models
 from tokmill.spec.component import Pattern

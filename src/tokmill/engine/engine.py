@@ -1,14 +1,14 @@
 """Everything that runs one pipeline. An engine never changes, so threads and results can share it."""
 
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from msgspec import msgpack
 
 from tokmill.engine import models, normalizers
 from tokmill.engine.buffer import Memory
 from tokmill.engine.chain import reads_bytes
-from tokmill.engine.decoding import Decoder
+from tokmill.engine.collector import collector_paused
 from tokmill.engine.encoder import Encoder
 from tokmill.engine.stage import Stage
 from tokmill.engine.vocabulary import Vocabulary
@@ -16,6 +16,9 @@ from tokmill.engine.workspace import rewrite
 from tokmill.spec import Pipeline
 from tokmill.spec.models import Bytes, Unigram
 from tokmill.spec.normalizers import Normalizer
+
+if TYPE_CHECKING:
+    from tokmill.engine.decoding.decoder import Decoder
 
 
 class _Normalizer:
@@ -33,7 +36,8 @@ class _Normalizer:
 
 
 def restore(packed: bytes) -> "Engine":
-    return Engine(msgpack.decode(packed, type=Pipeline))
+    with collector_paused():
+        return Engine(msgpack.decode(packed, type=Pipeline))
 
 
 class Engine:
@@ -44,8 +48,10 @@ class Engine:
 
     def __init__(self, pipeline: Pipeline, earlier: "Engine | None" = None, memoized: bool = True) -> None:
         self.pipeline, self.memoized = pipeline, memoized
-        self.vocabulary = Vocabulary(pipeline, _Normalizer(pipeline.normalizers))
-        # By the tokens that it hides: a model, and the stages that lead to it.
+        self.vocabulary: Vocabulary = Vocabulary(
+            pipeline, _Normalizer(pipeline.normalizers), earlier.vocabulary if earlier else None
+        )
+        # By the tokens that it hides: a model, and what the chains that end in it share.
         self._models: dict[frozenset[str], tuple[Stage, dict]] = {} if earlier is None else earlier._models
         self._encoders: dict[bool, Encoder] = {}
 
@@ -62,7 +68,9 @@ class Engine:
         return sha256(msgpack.encode(self.pipeline)).hexdigest()
 
     @cached_property
-    def decoder(self) -> Decoder:
+    def decoder(self) -> "Decoder":
+        from tokmill.engine.decoding.decoder import Decoder
+
         return Decoder(self.pipeline, self.vocabulary)
 
     @cached_property
@@ -78,14 +86,18 @@ class Engine:
                     models.stage_for(self.pipeline.model, hidden, reads_bytes(self.pipeline)),
                     {},
                 )
-            model, tails = self._models[hidden]
-            self._encoders[split_special] = Encoder(self.pipeline, model, split_special, self.memoized, tails)
+            model, shared = self._models[hidden]
+            self._encoders[split_special] = Encoder(
+                self.pipeline, model, split_special, self.memoized, shared
+            )
         return self._encoders[split_special]
 
     @cached_property
     def edge_spaces(self) -> Memory:
-        """Where each Speller keeps what it has counted."""
-        return Memory(4 * self.vocabulary.id_bound)  # type: ignore[call-arg]
+        """What trimming offsets needs to know of each token."""
+        from tokmill.engine.speller import edges_by_id
+
+        return edges_by_id(self.vocabulary.tokens)
 
     def _hidden(self, split_special: bool) -> frozenset[str]:
         """The special tokens that the model must not make of ordinary text.
@@ -96,11 +108,14 @@ class Engine:
         model = self.pipeline.model
         if isinstance(model, Bytes):
             return frozenset()
+        size, is_list = len(model.vocab), isinstance(model, Unigram)
         return frozenset(
-            token.content
-            for id, token in self.pipeline.added_tokens.items()
-            if token.special
-            and (id < len(model.vocab) if isinstance(model, Unigram) else token.content in model.vocab)
-            and len(token.content) > 1
-            and (split_special or (token.content[0] in "<[" and token.content[-1] in ">]"))
+            [
+                text
+                for id, token in self.pipeline.added_tokens.items()
+                if token.special
+                and len(text := token.content) > 1
+                and (id < size if is_list else text in model.vocab)
+                and (split_special or (text[0] in "<[" and text[-1] in ">]"))
+            ]
         )

@@ -4,15 +4,24 @@
 from collections.abc import Callable
 
 import cython
+from cython.cimports.cpython.exc import PyErr_CheckSignals
 from cython.cimports.libc.stdint import int64_t
 from cython.cimports.tokmill.engine.buffer import Memory, room
 from cython.cimports.tokmill.engine.encoded import Encoded
+from cython.cimports.tokmill.engine.intrinsics import untrack
 from cython.cimports.tokmill.engine.layout import Flag, Size, Status, TokenPtr, U32Ptr, u32
-from cython.cimports.tokmill.engine.lists import number_list, pair_list
+from cython.cimports.tokmill.engine.lists import (
+    number_list,
+    pair_list,
+    pause_collector,
+    resume_collector,
+    track,
+)
 from cython.cimports.tokmill.engine.rows import Numbers, Row, RowPtr, Window
-from cython.cimports.tokmill.engine.speller import Edges, Speller
+from cython.cimports.tokmill.engine.speller import Speller
 from cython.cimports.tokmill.engine.template import SPECIAL, ItemPtr, Template
 
+from tokmill.engine.engine import Engine
 from tokmill.engine.truncation import Truncation
 
 # "place" is twice a token's place in its Encoded, plus 1 in the second text.
@@ -53,7 +62,7 @@ def _repeat(out: Numbers, value: int64_t, count: Size) -> Numbers:
 class Rows:
     """One row for each sample or, where the truncation asks for windows, for each combination of them.
 
-    Aligned rows need a `speller`.
+    Aligned rows need a call of `align`.
     """
 
     template: Template
@@ -65,7 +74,7 @@ class Rows:
     width = cython.declare(Size, visibility="readonly")
     pad_id: int64_t
     pad_left: Flag
-    speller = cython.declare(Speller, visibility="public")
+    speller: Speller
     text_count = cython.declare(Size, visibility="readonly")
 
     def __init__(
@@ -157,6 +166,10 @@ class Rows:
             raise ValueError(f"cannot pad to a length of {width}")
         self.width, self.pad_id, self.pad_left = width, pad_id, left
 
+    def align(self, engine: Engine) -> None:
+        edges = engine.edge_spaces if self.template.trims else None
+        self.speller = Speller(engine.vocabulary, edges, self.first, self.second)
+
     def samples(self) -> list[int]:
         index: Size
         return [self.row(index).sample for index in range(self.count)]
@@ -165,34 +178,56 @@ class Rows:
         index: Size
         return [max(self.row(index).length, self.width) for index in range(self.count)]
 
-    def lists(self, name: str, start: Size = 0, stop: Size = -1) -> list[list]:
-        """A column as one list for each row."""
+    def columns(self, names: tuple) -> list[list[list]]:
+        """Whole columns, with one list for each row. Bare ids are used up by the first."""
+        columns = []
+        # The new lists and tuples would start the collector many times, and it could free none of them.
+        # No Python code runs during the pause, so no thread can see it.
+        was_on = pause_collector()
+        try:
+            for name in names:
+                columns.append(self.untracked_lists(name, 0, self.count))
+                self.forget_ids()
+        finally:
+            if was_on:
+                resume_collector()
+        _collect_if_due()
+        return [_tracked(lists) for lists in columns]
+
+    def cells(self, name: str, index: Size) -> list:
+        """One row of a column."""
+        return _tracked(self.untracked_lists(name, index, index + 1))[0]
+
+    @cython.cfunc
+    def untracked_lists(self, name: str, start: Size, stop: Size) -> list:
+        """Until they are `_tracked`, a collection does not walk them."""
         column: Size = COLUMNS.index(name)
         memory: Memory = Memory(2 * max(self.longest, self.width) * cython.sizeof(int64_t))
         out = cython.cast(Numbers, memory.buffer.data)
         result = []
         index: Size
-        for index in range(start, self.count if stop < 0 else stop):
+        for index in range(start, stop):
             row = self.row(index)
             length: Size = max(row.length, self.width)
             if column == ATTENTION and row.length == length:
-                result.append([1] * length)
-                continue
-            self.fill(row, column, out)
-            result.append(pair_list(out, length) if column == OFFSETS else number_list(out, length))
+                cells = [1] * length
+            else:
+                self.fill(row, column, out)
+                cells = pair_list(out, length) if column == OFFSETS else number_list(out, length)
+            untrack(cells)
+            result.append(cells)
         return result
 
     def tokens(self, index: Size, pad_token: str | None) -> list:
         """The tokens of a row, as text."""
-        ids, places, attended = [
-            self.lists(name, index, index + 1)[0] for name in ("input_ids", "place", "attention_mask")
-        ]
+        ids, places, attended = [self.cells(name, index) for name in ("input_ids", "place", "attention_mask")]
         return [
             self.speller.spell(place, id) if seen else pad_token
             for id, place, seen in zip(ids, places, attended, strict=True)
         ]
 
-    def forget_ids(self) -> None:
+    @cython.ccall
+    def forget_ids(self) -> Status:
         """Frees the bare ids once their column is built, so that the next column can have the memory."""
         for encoded in (self.first, self.second):
             if encoded is not None and not self.first.aligned:
@@ -253,28 +288,37 @@ class Rows:
             return out + count
         if not self.first.aligned:
             raise ValueError(f"{COLUMNS[column]} needs aligned tokens")
+        place: Size = 2 * window.start + item.source
+        if column == OFFSETS:
+            for index in range(count):
+                out[2 * index], out[2 * index + 1] = tokens[index].start, tokens[index].end
+            for spares_prefix in self.template.trims:
+                self.speller.trim(out, tokens, count, place, spares_prefix)
+            return out + 2 * count
         for index in range(count):
-            place = 2 * (window.start + index) + item.source
-            if column != OFFSETS:
-                out[index] = (
-                    tokens[index].id if column == IDS else tokens[index].word if column == WORDS else place
-                )
-                continue
-            out[2 * index], out[2 * index + 1] = tokens[index].start, tokens[index].end
-            if self.template.trims:
-                self.trim(out + 2 * index, index == 0, self.speller.edge_spaces(place, tokens[index].id))
-        return out + count * (2 if column == OFFSETS else 1)
+            out[index] = (
+                tokens[index].id
+                if column == IDS
+                else tokens[index].word
+                if column == WORDS
+                else place + 2 * index
+            )
+        return out + count
 
-    @cython.cfunc
-    @cython.exceptval(-1)
-    def trim(self, span: Numbers, is_first: Flag, spaces: Edges) -> Status:
-        leading: Size = spaces.leading
-        trailing: Size = spaces.trailing
-        for spares_prefix in self.template.trims:
-            if not (leading == 1 and (is_first or span[0] == 0) and spares_prefix):
-                span[0] = min(span[0] + leading, span[1])
-            if span[1] >= trailing:
-                span[1] = max(span[1] - trailing, span[0])
+
+@cython.cfunc
+@cython.exceptval(-1)
+def _collect_if_due() -> Status:
+    """Any new container asks for an overdue collection. Python 3.12 and later put it off until this check."""
+    _ = set()
+    PyErr_CheckSignals()
+
+
+@cython.cfunc
+def _tracked(lists: list) -> list:
+    for cells in lists:
+        track(cells)
+    return lists
 
 
 @cython.cfunc

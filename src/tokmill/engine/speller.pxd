@@ -1,14 +1,18 @@
-from tokmill.engine.buffer cimport Memory
-from tokmill.engine.layout cimport Size, u32
+from libc.stdint cimport int64_t
 
+from tokmill.engine.buffer cimport Memory
+from tokmill.engine.layout cimport Flag, Size, Status, TokenPtr, u32
+
+# How many spaces a token begins and ends with.
 ctypedef struct Edges:
-    Size leading
-    Size trailing
+    u32 leading
+    u32 trailing
 
 cdef class Speller:
     cdef object vocabulary
     cdef Memory known_edges
     cdef tuple texts
     cdef dict spelled
-    cdef Edges edge_spaces(self, Size place, u32 id) except *
+    cdef Memory is_spelled
     cdef dict irregular(self)
+    cdef Status trim(self, int64_t* spans, TokenPtr tokens, Size count, Size place, Flag spares_prefix) except? -1

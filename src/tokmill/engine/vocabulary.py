@@ -1,7 +1,8 @@
 """Tokens by id and ids by token, for the model and the added tokens together."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property
+from typing import Any
 
 from tokmill.spec import Pipeline
 from tokmill.spec.models import Bytes, Unigram
@@ -11,17 +12,33 @@ class Vocabulary:
     """Free to construct: each table is built on first use. An added token hides the model's entry.
 
     `normalize` is the pipeline's normalizer. An added token that is matched after normalization stands
-    for its normalized text, such as "▁word" for "word", so that text is its token.
+    for its normalized text, such as "▁word" for "word", so that text is its token. An `earlier`
+    vocabulary has the same model.
     """
 
-    def __init__(self, pipeline: Pipeline, normalize: Callable[[str], str] | None = None) -> None:
+    def __init__(
+        self,
+        pipeline: Pipeline,
+        normalize: Callable[[str], str] | None = None,
+        earlier: "Vocabulary | None" = None,
+    ) -> None:
         self._model = pipeline.model
         self._added = pipeline.added_tokens
         self._normalize = normalize
+        self._piece_index: Any = None if earlier is None else earlier._piece_index
 
     def id_of(self, token: str) -> int | None:
         token_id = self._added_ids.get(token)
         return self.model_ids.get(token) if token_id is None else token_id
+
+    def model_ids_of(self, tokens: Iterable[str]) -> dict[str, int]:
+        """The part of `model_ids` for these tokens, without the cost of building it."""
+        if self._piece_index is None and isinstance(self._model, Unigram):
+            from tokmill.engine.piece_index import PieceIndex
+
+            self._piece_index = PieceIndex(self._model.vocab)
+        find = (self._piece_index or self.model_ids).get
+        return {token: token_id for token in tokens if (token_id := find(token)) is not None}
 
     def token_of(self, token_id: int) -> str | None:
         tokens = self.tokens

@@ -4,8 +4,3 @@ Every decoder runs in three stages: tokens are rewritten (chain.py, edits.py), s
 (spelling.py), and the joined text is edited. Where the first two stages treat each token alone, as they
 do for nearly every model, table.py holds their result for each id, and decoding is copying.
 """
-
-from tokmill.engine.decoding.decoder import Decoder
-from tokmill.engine.decoding.stream import Stream
-
-__all__ = ["Decoder", "Stream"]
