@@ -1,3 +1,4 @@
+# cython: infer_types=True
 """Decoding one id at a time."""
 
 from collections.abc import Iterable
@@ -5,8 +6,12 @@ from typing import Any
 
 import cython
 from cython.cimports.cpython.unicode import PyUnicode_DecodeUTF8Stateful
+from cython.cimports.libc.string import memmove
+from cython.cimports.tokmill.engine.buffer import Memory, append
 from cython.cimports.tokmill.engine.decoding.edits import Edit
-from cython.cimports.tokmill.engine.decoding.table import Entry, Table
+from cython.cimports.tokmill.engine.decoding.table import ORDINARY, Entry, Table
+from cython.cimports.tokmill.engine.intrinsics import prefetch
+from cython.cimports.tokmill.engine.layout import BytePtr
 
 from tokmill.engine.decoding.chain import TokenRun
 
@@ -22,6 +27,7 @@ class Stream:
     """
 
     table: Table
+    texts: list
     skip_special: cython.bint
     # Set where the table's pieces do not apply.
     run: Any
@@ -34,7 +40,8 @@ class Stream:
     # How the newest token ends if another follows, and if none does.
     ending: bytes
     final_ending: bytes
-    unfinished_character: bytes
+    # Between steps, the bytes of an unfinished character.
+    unread: Memory
     # The end of the prompt's text that is still held back. The caller has it already.
     shown: str
 
@@ -42,27 +49,35 @@ class Stream:
         self.table, self.skip_special = table, skip_special
         self.run = None if chain.is_local else TokenRun(chain)
         self.edits = chain.text_edits(clean_up) if chain.text_steps or clean_up else None
-        self.ending = self.final_ending = self.unfinished_character = b""
-        self.shown = ""
+        self.ending = self.final_ending = b""
+        self.unread, self.shown = Memory(), ""
+        self.texts = self.table.kept_texts()
 
     def _skip_prompt(self, ids: Iterable[int], text: str) -> None:
         spelt: bytes = b"".join([self.spell(token_id) for token_id in ids])
         self.shown = text[len(self.read(spelt, False)) :]
 
+    @cython.binding(False)
     def step(self, token_id: Any, /) -> str:
         """Takes the next id and returns the text that is now final, which may be empty."""
         if self.finished:
             raise ValueError("this stream is finished; open a new one with stream()")
-        if self.started and not self.table.marks_last and not self.unfinished_character:
-            # The usual step reads the id's bytes where they lie.
-            index: cython.Py_ssize_t = token_id
+        if not self.started or self.table.marks_last:
+            return self.read(self.spell(token_id), False)
+        index: cython.Py_ssize_t = token_id
+        is_kept: cython.bint = not self.unread.buffer.size and 0 <= index < len(self.texts)
+        text = None
+        if is_kept:
+            prefetch(self.table.entries + index)
+            text = self.texts[index]
+        if text is None:
             if not self.table.has_text(index, self.skip_special):
                 return ""
             entry: Entry = self.table.entries[index]
-            return self.read_bytes(
-                cython.cast(cython.p_char, self.table.pieces) + entry.start, entry.size, False
-            )
-        return self.read(self.spell(token_id), False)
+            text = self.decoded(cython.cast(BytePtr, self.table.pieces) + entry.start, entry.size, False)
+            if is_kept and not self.unread.buffer.size and self.table.kinds[index] == ORDINARY:
+                self.texts[index] = text
+        return self.edited(cython.cast(str, text), False)
 
     def finish(self) -> str:
         """Ends the stream and returns the text that was held back."""
@@ -93,17 +108,27 @@ class Stream:
 
     @cython.cfunc
     def read(self, spelt: bytes, final: cython.bint) -> str:
-        spelt, self.unfinished_character = self.unfinished_character + spelt, b""
-        return self.read_bytes(spelt, len(spelt), final)
+        return self.edited(self.decoded(spelt, len(spelt), final), final)
 
     @cython.cfunc
-    def read_bytes(self, spelt: cython.p_char, size: cython.Py_ssize_t, final: cython.bint) -> str:
-        used: cython.Py_ssize_t = size
+    def decoded(self, spelt: BytePtr, size: cython.Py_ssize_t, final: cython.bint) -> str:
+        """The characters that these bytes finish."""
+        unread = cython.address(self.unread.buffer)
+        append(unread, spelt, size)
+        used: cython.Py_ssize_t = unread.size
         text: str = PyUnicode_DecodeUTF8Stateful(
-            spelt, size, self.table.errors, cython.NULL if final else cython.address(used)
+            cython.cast(cython.p_char, unread.data),
+            used,
+            self.table.errors,
+            cython.NULL if final else cython.address(used),
         )
-        if used < size:
-            self.unfinished_character = spelt[used:size]
+        unread.size -= used
+        memmove(unread.data, unread.data + used, unread.size)
+        return text
+
+    @cython.cfunc
+    @cython.inline
+    def edited(self, text: str, final: cython.bint) -> str:
         if self.edits is not None:
             text = self.edits.feed(text, final)
         return self.without_prompt(text) if self.shown else text

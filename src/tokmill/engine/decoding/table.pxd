@@ -19,7 +19,7 @@ ctypedef struct Entry:
 @cython.final
 cdef class Row:
     cdef uint32_t* ids
-    cdef Py_ssize_t count, size, capacity
+    cdef Py_ssize_t count, capacity
     cdef void reserve(self, Py_ssize_t capacity) except *
 
 @cython.final
@@ -29,15 +29,18 @@ cdef class Table:
     cdef uint8_t* kinds
     cdef Entry* entries
     cdef bytes pieces
+    cdef list texts
     cdef list edit_by_position
     cdef object spell
     cdef bytes errors
     cdef bint marks_first, marks_last
 
     cdef void fill(self, bint edited) except *
+    cdef list kept_texts(self)
     cpdef bint has_text(self, int64_t token_id, bint skip_special) except -1
     cpdef bytes piece(self, uint32_t token_id, bint first, bint last)
     cdef void read(self, object ids, bint skip_special, Row row) except *
     cdef void read_sequence(self, object ids, bint skip_special, Row row) except *
     cdef bint read_buffer(self, object ids, bint skip_special, Row row) except -1
+    cdef Py_ssize_t size_of(self, Row row) noexcept
     cdef str join(self, Row row, bint clean_up)

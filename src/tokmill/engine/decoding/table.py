@@ -19,6 +19,7 @@ from cython.cimports.libc.stdint import int8_t, int16_t, int32_t, int64_t, uint8
 from cython.cimports.libc.stdlib import calloc, free
 from cython.cimports.libc.string import memchr, memcpy, memmove
 from cython.cimports.tokmill.engine.decoding.table import ABSENT, IGNORED_ID, ORDINARY, SPECIAL, STRIDE, Entry
+from cython.cimports.tokmill.engine.intrinsics import prefetch, untrack
 
 from tokmill.engine.decoding.edits import CLEAN_UP
 
@@ -50,10 +51,10 @@ def write(
 
 
 class Row:
-    """The ids of one row that have text, and the size of that text. Reused within one call."""
+    """The ids of one row that have text. Reused within one call."""
 
     def __cinit__(self) -> None:
-        self.ids, self.count, self.size, self.capacity = cython.NULL, 0, 0, 0
+        self.ids, self.count, self.capacity = cython.NULL, 0, 0
 
     def __dealloc__(self) -> None:
         PyMem_Free(self.ids)
@@ -66,10 +67,13 @@ class Row:
 
 
 class Table:
-    """Never changes once built, so threads share it."""
+    """Threads share it. Only `texts` changes once it is built."""
 
     def __init__(self, tokens: list, special_ids: Iterable[int], chain: Any) -> None:
         self.tokens, self.bound = tokens, len(tokens)
+        # A list of str is in no cycle, so the collector need not walk it.
+        untrack(tokens)
+        self.texts: list = []
         self.edit_by_position = [edits.apply for by_last in chain.token_edits for edits in by_last]
         self.spell = chain.spelling.spell
         self.errors = chain.spelling.errors.encode()
@@ -101,6 +105,13 @@ class Table:
             self.entries[token_id] = Entry(start=end, size=len(piece))
             end = write(pieces, end, piece, len(piece))
         self.pieces = bytes(pieces[:end]) + bytes(STRIDE)
+
+    def kept_texts(self) -> list:
+        """By id, where streams keep the str of each ordinary token whose bytes are whole characters."""
+        if not self.texts:
+            self.texts = [None] * len(self.tokens)
+            untrack(self.texts)
+        return self.texts
 
     def has_text(self, token_id: int64_t, skip_special: cython.bint) -> cython.bint:
         if cython.cast(uint64_t, token_id) < self.bound:
@@ -145,17 +156,16 @@ class Table:
         length: cython.Py_ssize_t = PySequence_Fast_GET_SIZE(ids)
         row.reserve(length)
         count: cython.Py_ssize_t = 0
-        size: cython.Py_ssize_t = 0
         at: cython.Py_ssize_t = 0
         # An item's __index__ may shorten the list.
         while at < min(length, PySequence_Fast_GET_SIZE(ids)):
             token_id: cython.Py_ssize_t = cython.cast(object, PySequence_Fast_GET_ITEM(ids, at))
             if self.has_text(token_id, skip_special):
+                prefetch(self.entries + token_id)
                 row.ids[count] = token_id
                 count += 1
-                size += self.entries[token_id].size
             at += 1
-        row.count, row.size = count, size
+        row.count = count
 
     def read_buffer(self, ids: Any, skip_special: cython.bint, row: Row) -> cython.bint:
         """Reads one dimension of integers in this machine's byte order, and nothing else."""
@@ -169,7 +179,6 @@ class Table:
             stride: cython.Py_ssize_t = view.strides[0] if view.strides else view.itemsize
             row.reserve(view.shape[0])
             count: cython.Py_ssize_t = 0
-            size: cython.Py_ssize_t = 0
             items = cython.cast(cython.p_char, view.buf)
             at: cython.Py_ssize_t
             for at in range(view.shape[0]):
@@ -177,11 +186,21 @@ class Table:
                 if self.has_text(token_id, skip_special):
                     row.ids[count] = token_id
                     count += 1
-                    size += self.entries[token_id].size
-            row.count, row.size = count, size
+            row.count = count
             return True
         finally:
             PyBuffer_Release(cython.address(view))
+
+    def size_of(self, row: Row) -> cython.Py_ssize_t:
+        """A loop this short keeps many loads under way, and the copying then finds all in the cache."""
+        pieces: cython.p_char = self.pieces
+        size: cython.Py_ssize_t = 0
+        at: cython.Py_ssize_t
+        for at in range(row.count):
+            entry: Entry = self.entries[row.ids[at]]
+            prefetch(pieces + entry.start)
+            size += entry.size
+        return size
 
     def join(self, row: Row, clean_up: cython.bint) -> str:
         if not row.count:
@@ -190,7 +209,7 @@ class Table:
         stop: cython.Py_ssize_t = max(row.count - self.marks_last, start)
         head: bytes = self.piece(row.ids[0], True, row.count == 1) if start else b""
         tail: bytes = self.piece(row.ids[stop], False, True) if stop < row.count else b""
-        text = cython.cast(cython.p_char, allocate(len(head) + row.size + len(tail) + STRIDE))
+        text = cython.cast(cython.p_char, allocate(len(head) + self.size_of(row) + len(tail) + STRIDE))
         try:
             memcpy(text, cython.cast(cython.p_char, head), len(head))
             end = copy_pieces(row.ids + start, stop - start, self.entries, self.pieces, text + len(head))
