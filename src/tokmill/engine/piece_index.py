@@ -9,29 +9,27 @@ from cython.cimports.tokmill.engine.layout import Size, U32Ptr, u32
 @cython.final
 @cython.cclass
 class PieceIndex:
-    """A hash table of bare ids. It takes no longer to build than one search of the pieces, unlike a dict."""
+    """A chained hash table of bare ids, far quicker to build than a dict. A link is an id plus one, or 0."""
 
     pieces: list
     memory: Memory
     mask: Size
+    last_by_hash: U32Ptr
+    earlier_by_id: U32Ptr
 
     def __init__(self, pieces: list) -> None:
-        self.pieces, self.mask = pieces, (2 << len(pieces).bit_length()) - 1
-        self.memory = Memory((self.mask + 1) * cython.sizeof(u32))
+        self.pieces, self.mask = pieces, (1 << (len(pieces) // 4).bit_length()) - 1
+        self.memory = Memory((self.mask + 1 + len(pieces)) * cython.sizeof(u32))
+        self.last_by_hash = cython.cast(U32Ptr, self.memory.buffer.data)
+        self.earlier_by_id = self.last_by_hash + self.mask + 1
         id: Size
         for id in range(len(pieces)):
-            self.slot(pieces[id][0])[0] = id + 1
-
-    @cython.cfunc
-    def slot(self, token: object) -> U32Ptr:
-        """Where the token's id plus one is, or else a zero."""
-        slots = cython.cast(U32Ptr, self.memory.buffer.data)
-        place: Size = hash(token) & self.mask
-        while slots[place] and self.pieces[slots[place] - 1][0] != token:
-            place = (place + 1) & self.mask
-        return slots + place
+            last = self.last_by_hash + (hash(pieces[id][0]) & self.mask)
+            self.earlier_by_id[id], last[0] = last[0], id + 1
 
     def get(self, token: str) -> int | None:
         """Of equal pieces, the last."""
-        found = self.slot(token)[0]
-        return found - 1 if found else None
+        link = self.last_by_hash[hash(token) & self.mask]
+        while link and self.pieces[link - 1][0] != token:
+            link = self.earlier_by_id[link - 1]
+        return link - 1 if link else None
