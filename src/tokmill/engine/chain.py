@@ -9,22 +9,21 @@ from tokmill.engine.byte_alphabet import ALPHABET
 from tokmill.engine.cut_rules import CutRules, provable_from
 from tokmill.engine.joins import Joins
 from tokmill.engine.memo import Memo
+from tokmill.engine.models.base import Model
 from tokmill.engine.models.bpe import BPE
 from tokmill.engine.models.bytes import Bytes
-from tokmill.engine.models.whole_words import WholeWords
 from tokmill.engine.pre_tokenizers.metaspace import MarkSpaces
 from tokmill.engine.pre_tokenizers.split import Split
 from tokmill.engine.stage import Stage
+from tokmill.engine.trials import rewrite
 from tokmill.engine.verdicts import SMALL_LETTERS
-from tokmill.engine.workspace import STAGE_LIMIT, rewrite
+from tokmill.engine.workspace import STAGE_LIMIT
 from tokmill.errors import LoadError
 from tokmill.spec import Pipeline
 from tokmill.spec import models as model_spec
 from tokmill.spec import normalizers as normalizer_spec
 from tokmill.spec import pre_tokenizers as pre_tokenizer_spec
 
-# The memo behind WholeWords is for the words that the first one cannot store.
-LEAST_SIZE_TO_CUT_AGAIN = 256
 # Each of these steps may double a text. Published tokenizers have one.
 DOUBLING_STEPS = normalizer_spec.ByteLevel, pre_tokenizer_spec.ByteLevel, pre_tokenizer_spec.Metaspace
 MOST_DOUBLINGS = 8
@@ -50,7 +49,7 @@ class Chain:
     """
 
     def __init__(
-        self, pipeline: Pipeline, model: Stage, split_special: bool, memoized: bool, shared: dict
+        self, pipeline: Pipeline, model: Model, split_special: bool, memoized: bool, shared: dict
     ) -> None:
         steps = (*pipeline.normalizers, *pipeline.pre_tokenizers)
         if sum(isinstance(step, DOUBLING_STEPS) for step in steps) > MOST_DOUBLINGS:
@@ -122,16 +121,15 @@ def _sought(
     return raw, normalized
 
 
-def _tail(pipeline: Pipeline, model: Stage, marker: str | None, memoized: bool) -> list[Stage]:
+def _tail(pipeline: Pipeline, model: Model, marker: str | None, memoized: bool) -> list[Stage]:
     """The stages after the added tokens."""
     stages: list[Stage] = [MarkSpaces(marker, "never")] if marker else []
     stages += [stage for step in pipeline.pre_tokenizers for stage in pre_tokenizers.stages_for(step)]
     if isinstance(model, BPE) and reads_bytes(pipeline):
         stages.pop()
-    if isinstance(model, BPE) and model.whole_words:
-        stages.append(WholeWords(model.whole_words))
-    if memoized and not isinstance(model, Bytes) and not getattr(model, "is_random", False):
-        stages = _with_memos(stages, getattr(model, "joins", None))
+    if memoized and not isinstance(model, Bytes) and not model.is_random:
+        start = provable_from(stages)
+        stages.insert(start, _memo(stages[start:], model.joins))
     return [*stages, model]
 
 
@@ -146,15 +144,7 @@ def _space_marker(steps: Sequence[normalizer_spec.Normalizer]) -> str | None:
     return None
 
 
-def _with_memos(stages: list[Stage], joins: Joins | None) -> list[Stage]:
-    start = provable_from(stages)
-    laid_out: list[Stage] = [*stages[:start], _memo(stages[start:], joins, 0), *stages[start:]]
-    if joins is not None and stages and isinstance(stages[-1], WholeWords):
-        laid_out.append(_memo([], joins, LEAST_SIZE_TO_CUT_AGAIN))
-    return laid_out
-
-
-def _memo(stages: Sequence[Stage], joins: Joins | None, least_size: int) -> Memo:
+def _memo(stages: Sequence[Stage], joins: Joins | None) -> Memo:
     rules = CutRules(stages, joins)
     cutter = rules.cutter(joins)
     one_word = not any(isinstance(stage, Split) for stage in stages)
@@ -164,7 +154,6 @@ def _memo(stages: Sequence[Stage], joins: Joins | None, least_size: int) -> Memo
         one_word,
         prefixes=any(stage.adds_prefix() for stage in stages),
         reads_head=any(isinstance(stage, MarkSpaces) and stage.first for stage in stages),
-        least_size=least_size,
     )
 
 
@@ -189,7 +178,7 @@ def _cuts_at_seams(first: Stage, space: str | None, aligned: bool) -> bool:
     if not space:
         return False
     if isinstance(first, Memo):
-        return all(first.cuts_between(ord(letter), ord(space), aligned) for letter in SMALL_LETTERS)
+        return all(first.cuts_between(letter, space, aligned) for letter in SMALL_LETTERS)
     return isinstance(first, Bytes) and not aligned
 
 

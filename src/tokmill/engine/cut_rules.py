@@ -7,9 +7,11 @@ from tokmill.engine.cutter import Cutter, classify
 from tokmill.engine.joins import Joins
 from tokmill.engine.pre_tokenizers.split import Split
 from tokmill.engine.stage import Stage
+from tokmill.engine.trials import pieces_of
 from tokmill.engine.verdicts import BEFORE, BREAK, DROP, INSIDE, LOOSE, UNSAFE
 
 SPACE = 0x20
+SURROGATES = range(0xD800, 0xE000)
 
 
 def provable_from(stages: Sequence[Stage]) -> int:
@@ -37,13 +39,48 @@ class CutRules:
         self.space_image = SPACE
         for stage in stages:
             self.space_image = self._image(stage, self.space_image)
-        self.verdict = cache(self._chosen_verdict)
+        self.lead, self.plain, self.plain_after_space = self._plain_starts()
+        self.verdict, self.binds = cache(self._chosen_verdict), cache(self._binds)
         self.breaks_before_space = all(
             self._proven(char, SPACE, len(stages)) == BREAK for char in self.members
         )
 
     def cutter(self, joins: Joins | None) -> Cutter:
-        return Cutter(self.classes, self.members, self.verdict, joins, self.space_image)
+        return Cutter(self, joins)
+
+    def _binds(self, left: int, right: int) -> bool:
+        """A piece in which all neighbours are bound is one word: itself, with `lead` for a leading space."""
+        if left == SPACE:
+            return right in self.plain_after_space
+        return left in self.plain and right in self.plain and self._all_bind(left, right)
+
+    def _all_bind(self, left: int, right: int) -> bool:
+        return all(stage.binds(left, right) for stage in self.stages)
+
+    def _plain_starts(self) -> tuple[str, set[int], set[int]]:
+        """What a space before a word becomes, and the members that pass unchanged: alone, and after it."""
+        words = pieces_of(self.stages, " a", continues=True)
+        lead = words[0].removesuffix("a") if len(words) == 1 else ""
+        plain = {
+            char
+            for char in self.members
+            if char != SPACE
+            and char not in SURROGATES
+            and self._all_bind(char, char)
+            and pieces_of(self.stages, chr(char), continues=True) == [chr(char)]
+        }
+        # An ASCII marker could be an apostrophe, which takes only some letters with it.
+        if len(lead) > 1 or (lead.strip() and lead.isascii()):
+            return "", plain, set()
+        return (
+            lead,
+            plain,
+            {
+                char
+                for char in plain
+                if pieces_of(self.stages, " " + chr(char), continues=True) == [lead + chr(char)]
+            },
+        )
 
     @staticmethod
     def _image(stage: Stage, char: int) -> int:

@@ -1,23 +1,28 @@
 # cython: infer_types=True
 """Finds places where text can be cut without changing an id, by table lookups alone."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from typing import Any
 
 import cython
-from cython.cimports.libc.stdint import int32_t, uint16_t
 from cython.cimports.libc.string import memcpy, memset
 from cython.cimports.tokmill.engine.buffer import Memory
 from cython.cimports.tokmill.engine.char_table import CharTable
-from cython.cimports.tokmill.engine.cutter import (
-    BEFORE_FIRST,
-    BETWEEN,
-    BETWEEN_IF_NO_TOKEN_SPANS,
-    Marks,
-)
-from cython.cimports.tokmill.engine.intrinsics import char_at, char_before, load64, store64
+from cython.cimports.tokmill.engine.cutter import CUT_BEFORE_FIRST, CUT_BETWEEN, UNBOUND
+from cython.cimports.tokmill.engine.intrinsics import bits_at, char_at, char_before, mixed_char_at
 from cython.cimports.tokmill.engine.joins import Joins, pair_bit
-from cython.cimports.tokmill.engine.layout import BytePtr, PiecePtr, Size, u8, u32, u64
-from cython.cimports.tokmill.engine.scan import SCAN, Chars, has_high_bit, list_beyond_ascii, list_marked
+from cython.cimports.tokmill.engine.layout import (
+    CODE_POINTS,
+    BytePtr,
+    Piece,
+    PiecePtr,
+    Size,
+    U16Ptr,
+    u8,
+    u16,
+    u32,
+)
+from cython.cimports.tokmill.engine.scan import Bits, Positions, list_bits
 from cython.cimports.tokmill.engine.trie import Keys
 
 from tokmill.engine.verdicts import BEFORE, BREAK, INSIDE, LOOSE
@@ -28,7 +33,7 @@ CLASSIFIED = cython.declare(u32, 0x20000)
 
 def classify(tables: Sequence[CharTable], landmarks: str) -> tuple[Memory, list[int]]:
     """Groups the characters that nothing tells apart. Returns their classes, and one member of each."""
-    memory: Memory = Memory(CLASSIFIED + 1)
+    memory: Memory = Memory(CODE_POINTS)
     classes = memory.buffer.data
     memset(classes, 1, CLASSIFIED)
     distinctions = CharTable().paint([(0, 0x7F)], 1)
@@ -49,107 +54,133 @@ def classify(tables: Sequence[CharTable], landmarks: str) -> tuple[Memory, list[
     return memory, members
 
 
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _mark(
+    by_class: BytePtr, classes: BytePtr, char_pairs: BytePtr, left: u32, right: u32, image: u32, spanned: u32
+) -> u8:
+    """`image` is what the model sees for `right`. `spanned` is 1 if a token spans the two bytes that meet."""
+    bit = pair_bit(left, image)
+    spanned |= char_pairs[bit >> 3] >> (bit & 7) & 1
+    return by_class[(classes[left] << 9) + (classes[right] << 1) + spanned]
+
+
 @cython.final
 @cython.cclass
 class Cutter:
-    """`verdict` gives the pre-tokenizers' joint verdict. With `joins`, it also cuts inside words."""
+    """`rules` are CutRules. With `joins`, it also cuts inside words."""
 
-    def __init__(
-        self,
-        classes: Memory,
-        members: Sequence[int],
-        verdict: Callable[[int, int], int],
-        joins: Joins | None,
-        space_image: u32,
-    ) -> None:
-        self.classes, self.class_count = classes, len(members) + 1
-        self.by_class, self.by_bytes = Memory(self.class_count * self.class_count), Memory(1 << 16)
+    def __init__(self, rules: Any, joins: Joins | None) -> None:
+        self.classes, self.space_image = rules.classes, rules.space_image
         self.joins = Joins(Keys(()), unknown=0) if joins is None else joins
-        self.space_image = space_image
-        for row, first in enumerate(members, 1):
-            for column, second in enumerate(members, 1):
-                found = verdict(first, second)
-                mark = BETWEEN if found & ~BEFORE == BREAK else 0
-                if joins is not None and found & ~BEFORE in (INSIDE, LOOSE):
-                    strangeness = (
-                        joins.strangeness[first]
-                        + joins.strangeness[space_image if second == 0x20 else second]
-                    )
-                    mark = BETWEEN_IF_NO_TOKEN_SPANS if strangeness < 2 else 0
-                self.by_class.buffer.data[row * self.class_count + column] = mark | BEFORE_FIRST * bool(
-                    found & BEFORE
+        lead: bytes = rules.lead.encode()
+        self.lead, self.lead_size = int.from_bytes(lead, "little"), len(lead)
+        # By two classes, and by whether a token spans the two characters.
+        self.by_class = Memory((len(rules.members) + 1) << 9)
+        by_class = self.by_class.buffer.data
+        memset(by_class, 1 << UNBOUND, self.by_class.buffer.size)
+        row: Size
+        column: Size
+        for row, first in enumerate(rules.members, 1):
+            for column, second in enumerate(rules.members, 1):
+                found = rules.verdict(first, second)
+                mark: u8 = (
+                    (found & ~BEFORE == BREAK) << CUT_BETWEEN
+                    | bool(found & BEFORE) << CUT_BEFORE_FIRST
+                    | (not rules.binds(first, second)) << UNBOUND
                 )
+                by_class[row << 9 | column << 1] = by_class[row << 9 | column << 1 | 1] = mark
+                if joins is not None and found & ~BEFORE in (INSIDE, LOOSE):
+                    image = self.space_image if second == 0x20 else second
+                    if joins.strangeness[first] + joins.strangeness[image] < 2:
+                        by_class[row << 9 | column << 1] |= 1 << CUT_BETWEEN
+        # By two bytes: their mark if both are ASCII, and otherwise whether a token spans them.
+        self.by_bytes = Memory(1 << 16)
+        by_bytes, byte_pairs = self.by_bytes.buffer.data, self.joins.byte_pairs.buffer.data
+        memcpy(by_bytes, byte_pairs, 1 << 16)
+        image_start: u32 = chr(self.space_image).encode()[0]
         left: u32
         right: u32
-        # A byte-level token that ends inside a space's image spans the gap before that space.
-        byte_pairs = self.joins.byte_pairs.buffer.data
-        lead: u32 = chr(space_image).encode()[0]
         for left in range(0x100):
-            byte_pairs[left << 8 | 0x20] |= byte_pairs[left << 8 | lead]
+            # A byte-level token that ends inside a space's image spans the gap before that space.
+            by_bytes[0x20 << 8 | left] |= byte_pairs[image_start << 8 | left]
         for right in range(0x80):
             for left in range(0x80):
-                self.by_bytes.buffer.data[right << 8 | left] = self.mark(left, right, left << 8 | right)
+                by_bytes[right << 8 | left] = _mark(
+                    by_class,
+                    self.classes.buffer.data,
+                    self.joins.char_pairs.buffer.data,
+                    left,
+                    right,
+                    self.space_image if right == 0x20 else right,
+                    by_bytes[right << 8 | left],
+                )
 
-    def cuts_between(self, left: u32, right: u32) -> bool:
-        """Whether it cuts after this ASCII character, whatever surrounds the two."""
-        return self.mark(left, right, left << 8 | chr(right).encode()[0]) == BETWEEN
+    def cuts_between(self, left: str, right: str) -> bool:
+        """Whether it cuts between these two characters, whatever surrounds them."""
+        text: bytes = (left + right).encode()
+        memory: Memory = Memory(len(text))
+        memcpy(memory.buffer.data, cython.cast(BytePtr, text), len(text))
+        piece = Piece(memory.buffer.data, len(text), cython.NULL, 0, False, False)
+        marks = cython.declare(u8[64])
+        cuts = cython.declare(u16[32])
+        return self.find(cython.address(piece), 1, 1, marks, cuts) == 1
 
     @cython.cfunc
-    @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def mark(self, left: u32, right: u32, meeting_bytes: u32) -> u8:
-        classes = self.classes.buffer.data
-        row, column = classes[min(left, CLASSIFIED)], classes[min(right, CLASSIFIED)]
-        mark = self.by_class.buffer.data[row * self.class_count + column]
-        bit = pair_bit(left, right + ((self.space_image - 0x20) & -cython.cast(u32, right == 0x20)))
-        spanned = (
-            self.joins.char_pairs.buffer.data[bit >> 3] >> (bit & 7)
-            | self.joins.byte_pairs.buffer.data[meeting_bytes]
-        )
-        return mark & (BETWEEN | BEFORE_FIRST) | mark >> 2 & ~spanned & 1
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def mark_beyond_ascii(self, data: BytePtr, start: Size, stop: Size, marks: BytePtr) -> cython.void:
-        chars = cython.declare(Chars)
+    def mark_beyond_ascii(self, data: BytePtr, start: Size, count: Size, marks: BytePtr) -> cython.void:
+        """Marks the gap before each character that is not ASCII, or follows one that is not."""
+        bits = cython.declare(Bits)
+        positions = cython.declare(Positions)
+        text = data + start
+        index: Size
+        for index in range((count + 15) >> 4):
+            high = bits_at(text + 16 * index, 7)
+            bits[index] = high & bits_at(text + 16 * index, 6) | ~high & bits_at(text + 16 * index - 1, 7)
+        by_class, classes = self.by_class.buffer.data, self.classes.buffer.data
+        char_pairs, space_image = self.joins.char_pairs.buffer.data, self.space_image
         # The character before one that is listed is either ASCII or the one listed before it.
         listed = char_at(data + char_before(data, start))
-        part: Size = start
-        index: Size
-        while part < stop:
-            list_beyond_ascii(data, part, min(part + SCAN, stop), cython.address(chars))
-            for index in range(chars.count):
-                position = chars.positions[index]
-                byte: u32 = data[position - 1]
-                left = byte ^ (byte ^ listed) & -(byte >> 7)
-                listed = chars.codes[index]
-                marks[position - start] = self.mark(left, listed, byte << 8 | data[position])
-            part += SCAN
+        for position in positions[: list_bits(bits, count, positions)]:
+            at = text + position
+            before: u32 = (at - 1)[0]
+            left = before ^ (before ^ listed) & -(before >> 7)
+            listed = mixed_char_at(at)
+            image = listed ^ (space_image ^ 0x20) & -cython.cast(u32, listed == 0x20)
+            marks[position] = _mark(by_class, classes, char_pairs, left, listed, image, marks[position])
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def find(self, piece: PiecePtr, start: Size, stop: Size, cuts: cython.pointer[int32_t]) -> Size:
-        """Writes the cuts from `start`, at least 1, to before `stop`, and returns how many there are."""
-        marks = cython.declare(Marks)
-        pair = cython.declare(uint16_t)
+    def find(self, piece: PiecePtr, start: Size, count: Size, marks: BytePtr, cuts: U16Ptr) -> Size:
+        """Marks `count` positions from `start`, which is at least 1, and returns how many are cuts.
+
+        Both `marks` and `cuts` count from the byte before `start`.
+        """
+        pair = cython.declare(u16)
+        bits = cython.declare(Bits)
         data, by_bytes = piece.data + start - 1, self.by_bytes.buffer.data
-        # The mark at `stop` is needed too, since it may ask for a cut before its first character.
-        count: Size = min(stop + 1, piece.size) - start
-        seen: u64 = 0
+        # The next mark is needed too, since it may ask for a cut before its first character.
+        marked: Size = min(count + 1, piece.size - start)
+        beyond_ascii: u32 = data[marked] >> 7
         index: Size
         lane: Size
-        for index in range(0, count, 8):
-            seen |= load64(data + index)
-            for lane in range(8):
-                memcpy(cython.address(pair), data + index + lane, 2)
-                marks[index + lane] = by_bytes[pair]
-        if not piece.ascii and has_high_bit(seen | data[count]):
-            self.mark_beyond_ascii(piece.data, start, start + count, marks)
-        if start == 1 and marks[0] & BEFORE_FIRST:
+        for index in range((marked + 15) >> 4):
+            beyond_ascii |= bits_at(data + 16 * index, 7)
+            for lane in range(16):
+                memcpy(cython.address(pair), data + 16 * index + lane, 2)
+                marks[16 * index + lane + 1] = by_bytes[pair]
+        if beyond_ascii and not piece.ascii:
+            self.mark_beyond_ascii(piece.data, start, marked, marks + 1)
+        if start == 1 and marks[1] >> CUT_BEFORE_FIRST & 1:
             # There is no cutting before the first character, where a prefix may yet appear.
-            marks[0] = 0
-        store64(marks + count, 0)
-        return list_marked(marks, stop - start, start, cuts)
+            marks[1] = 1 << UNBOUND
+        marks[0] = marks[marked + 1] = 0
+        for index in range((count + 16) >> 4):
+            at = marks + 16 * index
+            bits[index] = bits_at(at, CUT_BETWEEN) | bits_at(at + 1, CUT_BEFORE_FIRST)
+        bits[0] &= 0xFFFE
+        return list_bits(bits, count + 1, cuts)

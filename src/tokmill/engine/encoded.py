@@ -18,14 +18,7 @@ from cython.cimports.tokmill.engine.layout import (
     U32Ptr,
     u32,
 )
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _next_spelling(spelling: SpellingPtr) -> SpellingPtr:
-    return cython.cast(SpellingPtr, cython.cast(BytePtr, spelling + 1) + (spelling.size + 7) // 8 * 8)
+from cython.cimports.tokmill.engine.stage import next_spelling
 
 
 @cython.final
@@ -86,7 +79,7 @@ class Encoded:
             spelling = cython.cast(SpellingPtr, spellings.data)
             while cython.cast(BytePtr, spelling) < spellings.data + spellings.size:
                 spelling.token += self.total
-                spelling = _next_spelling(spelling)
+                spelling = next_spelling(spelling)
             append(cython.address(self.spellings.buffer), spellings.data, spellings.size)
         self.total += count
 
@@ -100,7 +93,7 @@ class Encoded:
         spelling = cython.cast(SpellingPtr, self.spellings.buffer.data)
         while cython.cast(BytePtr, spelling) < self.spellings.buffer.data + self.spellings.buffer.size:
             found[spelling.token] = cython.cast(cython.p_char, spelling + 1)[: spelling.size].decode("utf-8")
-            spelling = _next_spelling(spelling)
+            spelling = next_spelling(spelling)
         return found
 
     def join_words(self, word_counts: Sequence[int]) -> None:

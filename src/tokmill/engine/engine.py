@@ -11,8 +11,8 @@ from tokmill.engine.chain import reads_bytes
 from tokmill.engine.collector import collector_paused
 from tokmill.engine.encoder import Encoder
 from tokmill.engine.stage import Stage
+from tokmill.engine.trials import rewrite
 from tokmill.engine.vocabulary import Vocabulary
-from tokmill.engine.workspace import rewrite
 from tokmill.spec import Pipeline
 from tokmill.spec.models import Bytes, Unigram
 from tokmill.spec.normalizers import Normalizer

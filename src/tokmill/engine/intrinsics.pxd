@@ -1,9 +1,9 @@
-# What Python cannot say: unaligned loads, atomics and hints, and the steps that must inline across modules.
+# What Python cannot say: unaligned loads, atomics, vectors and hints, and the steps that must inline across modules.
 # Multi-byte loads assume a little-endian machine.
 
 from libc.string cimport memcpy
 
-from tokmill.engine.layout cimport BytePtr, NodePtr, PiecePtr, Size, U64Ptr, u8, u32, u64
+from tokmill.engine.layout cimport BytePtr, NodePtr, PiecePtr, Size, U32Ptr, U64Ptr, u8, u32, u64
 
 cdef extern from * nogil:
     """
@@ -21,6 +21,42 @@ cdef extern from * nogil:
     #define tm_add(p, v) ((uint64_t)_InterlockedExchangeAdd64((volatile __int64*)(p), v))
     #define tm_swap_if(p, old, v) (_InterlockedCompareExchange64((volatile __int64*)(p), v, old) == (__int64)(old))
     #endif
+    #if defined(__SSE2__) || defined(_M_X64)
+    #include <emmintrin.h>
+    static inline uint32_t tm_bits_at(const uint8_t* p, int bit) {
+        return _mm_movemask_epi8(_mm_slli_epi16(_mm_loadu_si128((const __m128i*)p), 7 - bit));
+    }
+    static inline uint32_t tm_bits_within(const uint8_t* p, uint8_t first, uint8_t last) {
+        __m128i above = _mm_sub_epi8(_mm_loadu_si128((const __m128i*)p), _mm_set1_epi8(first));
+        return _mm_movemask_epi8(_mm_cmpeq_epi8(_mm_min_epu8(above, _mm_set1_epi8(last - first)), above));
+    }
+    static inline uint32_t tm_greatest(const uint32_t* p) {
+        const __m128* v = (const __m128*)p;
+        __m128 m = _mm_max_ps(_mm_max_ps(_mm_max_ps(v[0], v[1]), _mm_max_ps(v[2], v[3])),
+                              _mm_max_ps(_mm_max_ps(v[4], v[5]), _mm_max_ps(v[6], v[7])));
+        m = _mm_max_ps(m, _mm_movehl_ps(m, m));
+        return _mm_cvtsi128_si32(_mm_castps_si128(_mm_max_ss(m, _mm_shuffle_ps(m, m, 1))));
+    }
+    #else
+    static inline uint32_t tm_bits_at(const uint8_t* p, int bit) {
+        uint64_t half[2];
+        memcpy(half, p, 16);
+        for (int i = 0; i < 2; i++) half[i] = (half[i] >> bit & 0x0101010101010101) * 0x0102040810204080 >> 56;
+        return (uint32_t)(half[0] | half[1] << 8);
+    }
+    static inline uint32_t tm_bits_within(const uint8_t* p, uint8_t first, uint8_t last) {
+        uint8_t within[16];
+        for (int i = 0; i < 16; i++) within[i] = (uint8_t)(p[i] - first) <= (uint8_t)(last - first);
+        return tm_bits_at(within, 0);
+    }
+    static inline uint32_t tm_greatest(const uint32_t* p) {
+        uint32_t most = 0;
+        for (int i = 0; i < 32; i++) most = p[i] > most ? p[i] : most;
+        return most;
+    }
+    #endif
+    static const uint8_t tm_code_shifts[16] = {18, 18, 18, 18, 18, 18, 18, 18, 0, 0, 0, 0, 12, 12, 6, 0};
+    static const uint32_t tm_code_masks[16] = {127, 127, 127, 127, 127, 127, 127, 127, 0, 0, 0, 0, 0x7FF, 0x7FF, 0xFFFF, 0x1FFFFF};
     #if defined(__linux__)
     #include <sys/mman.h>
     #define tm_huge(p, n, on) ((void)madvise( (char*)(p) - ((size_t)(p) & 4095), (n) + ((size_t)(p) & 4095), (on) ? MADV_HUGEPAGE : MADV_NOHUGEPAGE))
@@ -33,6 +69,14 @@ cdef extern from * nogil:
     void atomic_store "tm_store"(U64Ptr address, u64 value)
     u64 atomic_add "tm_add"(U64Ptr address, u64 amount)
     bint atomic_swap_if "tm_swap_if"(U64Ptr address, u64 expected, u64 value)
+    # One bit for each of 16 bytes: its own bit of that number, or whether it lies in a range, which may wrap round.
+    u32 bits_at "tm_bits_at"(BytePtr data, int bit)
+    u32 bits_within "tm_bits_within"(BytePtr data, u8 first, u8 last)
+    # Of 32 numbers below 2**30, aligned to 16 bytes. They are compared as floats, so any below 2**23 may count as 0.
+    u32 greatest "tm_greatest"(U32Ptr numbers)
+    # By the high half of a character's first byte: how to get its code point from the bits of four bytes.
+    const u8[16] CODE_SHIFTS "tm_code_shifts"
+    const u32[16] CODE_MASKS "tm_code_masks"
     void advise_huge_pages "tm_huge"(void* address, size_t size, bint wanted)
 
 cdef extern from "Python.h":
@@ -51,6 +95,14 @@ cdef inline u64 load64(const void* address) noexcept nogil:
 
 cdef inline void store64(void* address, u64 value) noexcept nogil:
     memcpy(address, &value, 8)
+
+
+# Where `size` is small, it reads and writes up to 32 bytes, which is quicker than a call.
+cdef inline void copy_over(BytePtr out, BytePtr data, Size size) noexcept nogil:
+    if size <= 32:
+        memcpy(out, data, 32)
+    else:
+        memcpy(out, data, size)
 
 
 # A hash of at least one byte. It may read 7 past the end.
@@ -75,6 +127,12 @@ cdef inline u32 char_at(BytePtr at) noexcept nogil:
     if at[0] < 0xF0:
         return (at[0] & 0x0F) << 12 | (at[1] & 0x3F) << 6 | at[2] & 0x3F
     return (at[0] & 0x07) << 18 | (at[1] & 0x3F) << 12 | (at[2] & 0x3F) << 6 | at[3] & 0x3F
+
+
+# The same without a branch, for text whose characters vary in size. It reads four bytes.
+cdef inline u32 mixed_char_at(BytePtr at) noexcept nogil:
+    cdef u32 bits = at[0] << 18 | (at[1] & 0x3F) << 12 | (at[2] & 0x3F) << 6 | at[3] & 0x3F
+    return bits >> CODE_SHIFTS[at[0] >> 4] & CODE_MASKS[at[0] >> 4]
 
 
 cdef inline Size char_before(BytePtr data, Size position) noexcept nogil:

@@ -47,7 +47,7 @@ class Joins:
                 bit = pair_bit(char_at(token + left), char_at(token + position))
                 self.char_pairs.buffer.data[bit >> 3] |= 1 << (bit & 7)
             elif position:
-                self.byte_pairs.buffer.data[token[position - 1] << 8 | token[position]] = True
+                self.byte_pairs.buffer.data[token[position] << 8 | token[position - 1]] = True
             left = position
 
     def bind(self, missing_bytes: Iterable[int]) -> None:
@@ -59,3 +59,9 @@ class Joins:
                 self.strangeness.paint([((byte & 7) << 18, (byte & 7) << 18 | 0x3FFFF)], 2)
             elif byte <= 0xF0 and byte not in (0xC0, 0xC1):
                 self.strangeness.paint([(0x80, CODE_POINTS)], 2)
+
+    def guard_ends(self, tokens: Iterable[str]) -> None:
+        """Forbids cuts beside the first and the last character of each of these."""
+        for token in tokens:
+            for char in token[0], token[len(token) - 1]:
+                self.strangeness.kinds[ord(char)] = 2

@@ -4,6 +4,7 @@ from cpython.ref cimport PyObject
 from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 
 ctypedef uint8_t u8
+ctypedef uint16_t u16
 ctypedef uint32_t u32
 ctypedef uint64_t u64
 ctypedef Py_ssize_t Size
@@ -11,19 +12,18 @@ ctypedef bint Flag
 # What a function returns when it only succeeds or raises.
 ctypedef int Status
 ctypedef u8* BytePtr
+ctypedef u16* U16Ptr
 ctypedef u32* U32Ptr
 ctypedef u64* U64Ptr
 ctypedef Size* SizePtr
-# What each byte becomes, or NO_IMAGE.
-ctypedef uint16_t* ImagePtr
 
 cdef enum:
     # Bytes that may be read or overwritten past the end of any Buffer, so that loops can work in whole words.
     SLACK = 64
     MAX_STAGES = 128
     TEXT_LIMIT = 1 << 30
-    NO_IMAGE = 0x100
-    TICKET = 1 << 30
+    # No UTF-8 holds this byte.
+    WORD_END = 0xFF
     CODE_POINTS = 0x110000
 
 ctypedef struct Buffer:
@@ -62,11 +62,25 @@ ctypedef struct Spelling:
     Size size
 ctypedef Spelling* SpellingPtr
 
+# A word that waits for the model, at these positions in the queue's text.
+ctypedef struct Word:
+    Size start
+    Size end
+    Size reach  # the size of the output after its tokens, once they are there
+    u32 number
+ctypedef Word* WordPtr
+
+ctypedef struct Queue:
+    Buffer words
+    Buffer text  # each word, followed by WORD_END
+    Buffer origins
+
 # The memory of one stage on one thread.
 ctypedef struct Scratch:
     Buffer text
     Buffer origins
     Buffer extra
+    Buffer copy
     Size head
     Flag ascii
     PyObject* table  # a reference that keeps a memo's table alive while this thread reads it
@@ -76,11 +90,11 @@ ctypedef Scratch* ScratchPtr
 ctypedef struct Work:
     Buffer out  # ids, or Tokens when aligned
     Buffer spellings
-    Buffer words  # those that the model has given tickets for
+    Queue queue
     Flag aligned
     u32 word
     Size enough  # once `out` has this size, whatever follows may be skipped
-    Flag defers  # the model may output a TICKET for a word, and work on many words at once
+    Flag defers  # the model leaves words in the queue until it is told to catch up
     u64 random
     Scratch input
     Scratch[MAX_STAGES] scratch

@@ -1,7 +1,5 @@
-from libc.stdint cimport int32_t, uint16_t
-
-from tokmill.engine.cutter cimport BLOCK_ROOM
-from tokmill.engine.layout cimport BytePtr, Size, Slot, SlotPtr, u64
+from tokmill.engine.layout cimport BytePtr, Size, Slot, SlotPtr, u8, u16, u64
+from tokmill.engine.scan cimport BLOCK_ROOM, Positions
 
 # By a key's length: which of 16 loaded bytes belong to it, and its top byte.
 ctypedef struct Shape:
@@ -15,21 +13,25 @@ ctypedef struct Probe:
     u64 key_low
     u64 key_high
     SlotPtr slot
+ctypedef Probe* ProbePtr
 
-# A piece that is new, and where the later stages' output for it ends.
+# A piece that is new.
 ctypedef struct Miss:
     Slot entry
     BytePtr text
     Size size
-    Size end
+    Size words  # how many are queued up to its end
 ctypedef Miss* MissPtr
 
 ctypedef struct Block:
+    BytePtr text
+    Size start  # in the piece that the memo was given
     Size count
     Size miss_count
-    uint16_t[256] miss_by_hash
-    int32_t[BLOCK_ROOM] bounds  # each piece lies between two neighbours
-    uint16_t[BLOCK_ROOM] strays  # the pieces that are not whole in their home slot
+    u16[256] miss_by_hash
+    u8[BLOCK_ROOM] marks
+    Positions bounds  # each piece lies between two neighbours
+    Positions strays  # the pieces that are not whole in their home slot
     Probe[BLOCK_ROOM] probes
     Miss[BLOCK_ROOM] misses
 ctypedef Block* BlockPtr

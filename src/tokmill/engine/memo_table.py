@@ -23,7 +23,18 @@ from cython.cimports.tokmill.engine.intrinsics import (
     atomic_store,
     atomic_swap_if,
 )
-from cython.cimports.tokmill.engine.layout import Buffer, BytePtr, Flag, Size, Slot, SlotPtr, U64Ptr, u32, u64
+from cython.cimports.tokmill.engine.layout import (
+    SLACK,
+    Buffer,
+    BytePtr,
+    Flag,
+    Size,
+    Slot,
+    SlotPtr,
+    U64Ptr,
+    u32,
+    u64,
+)
 from cython.cimports.tokmill.engine.memo_table import SHORT_KEY, home
 
 PROBES = cython.declare(Size, 16)
@@ -104,7 +115,7 @@ class MemoTable:
         value_size = cython.cast(u32, entry.value_high)
         needed: u64 = value_size + (0 if size <= SHORT_KEY else (size + 3) & ~3)
         used = ARENA_START + atomic_add(cython.cast(U64Ptr, self.arena), needed)
-        if used + needed > ARENA_SIZE:
+        if used + needed + SLACK > ARENA_SIZE:
             return False
         place = self.arena + used
         memcpy(place, cython.cast(BytePtr, entry.value_low), value_size)

@@ -1,20 +1,17 @@
-from libc.stdint cimport int32_t
-
-from tokmill.engine.layout cimport BytePtr, Size, u32, u64
+from tokmill.engine.layout cimport Size, U16Ptr, u16, u64
 
 cdef enum:
-    SCAN = 1024
-    # Room for one entry for each byte, and for the loops that go eight at a time.
-    SCAN_ROOM = SCAN + 16
+    # How many bytes are scanned at a time.
+    BLOCK = 4096
+    # Room for one entry for each of them, and for the loops that go 16 at a time.
+    BLOCK_ROOM = BLOCK + 48
+    BIT_WORDS = BLOCK_ROOM >> 4
 
-ctypedef struct Chars:
-    Size count
-    int32_t[SCAN_ROOM] positions
-    u32[SCAN_ROOM] codes
-ctypedef Chars* CharsPtr
+ctypedef u16[BLOCK_ROOM] Positions
+# One bit for each byte of a block.
+ctypedef u16[BIT_WORDS] Bits
 
-cdef Size list_marked(BytePtr marks, Size count, Size base, int32_t* positions) noexcept nogil
-cdef void list_beyond_ascii(BytePtr data, Size start, Size stop, CharsPtr chars) noexcept nogil
+cdef Size list_bits(U16Ptr bits, Size count, U16Ptr positions) noexcept nogil
 
 
 # Whether any of eight bytes is beyond ASCII.

@@ -6,10 +6,9 @@ from __future__ import annotations
 import cython
 from cython.cimports.libc.string import memcpy
 from cython.cimports.tokmill.engine.buffer import append, room
+from cython.cimports.tokmill.engine.intrinsics import copy_over
 from cython.cimports.tokmill.engine.layout import (
-    NO_IMAGE,
     BytePtr,
-    ImagePtr,
     Piece,
     PiecePtr,
     ScratchPtr,
@@ -20,16 +19,14 @@ from cython.cimports.tokmill.engine.layout import (
     SpellingPtr,
     Status,
     Token,
-    TokenPtr,
-    U32Ptr,
     WorkPtr,
-    u8,
     u32,
     u64,
 )
 from cython.cimports.tokmill.engine.signals import heed_signals_between
+from cython.cimports.tokmill.engine.stage import emit
 
-from tokmill.engine.verdicts import UNSAFE
+from tokmill.engine.verdicts import INSIDE, UNSAFE
 
 # Positions inside a piece are kept in 32 bits.
 PIECE_LIMIT = cython.declare(Size, (1 << 31) - 1)
@@ -71,20 +68,6 @@ class Stage:
         heed_signals_between(start, end)
         self.next.run(work, cython.address(part))
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(-1)
-    def catch_up(self, work: WorkPtr, first: Size) -> Status:
-        """A model that gives out tickets finishes those in `work.words` from byte `first` on."""
-        raise NotImplementedError
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(-1)
-    def redeem(self, work: WorkPtr, ticket: u32) -> Status:
-        """Then it outputs the ids that a ticket stands for."""
-        raise NotImplementedError
-
     def hand_to(self, later: Stage) -> None:
         self.next, self.depth = later, later.depth + 1
 
@@ -101,6 +84,13 @@ class Stage:
     def verdict(self, left: int, right: int) -> int:
         """What this stage does between two neighbouring characters: see verdicts.py."""
         return UNSAFE
+
+    def binds(self, left: int, right: int) -> bool:
+        """Whether a text in which all neighbours are bound like these stays as it is, or is dropped whole.
+
+        After a space or a prefix too, where its first character alone would stay.
+        """
+        return self.verdict(left, right) == INSIDE
 
     def space_image(self) -> int:
         """The character that later stages see in place of a space."""
@@ -154,35 +144,8 @@ class Rewriter(Stage):
     def keep(self, work: WorkPtr, piece: PiecePtr, start: Size, end: Size) -> Status:
         if start < end:
             scratch = cython.address(work.scratch[self.depth])
-            memcpy(room(cython.address(scratch.text), end - start), piece.data + start, end - start)
+            copy_over(room(cython.address(scratch.text), end - start), piece.data + start, end - start)
             _note_kept(scratch, piece, start, end)
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(-1)
-    def keep_mapped(self, work: WorkPtr, piece: PiecePtr, start: Size, end: Size, images: ImagePtr) -> Size:
-        """Copies the images of bytes, up to `end` or the first NO_IMAGE. Returns where it stopped."""
-        scratch = cython.address(work.scratch[self.depth])
-        size: Size = end - start
-        data, out = piece.data + start, room(cython.address(scratch.text), size)
-        done: Size = 0
-        lane: Size
-        # The last eight may run past the end, which costs less than a loop of unknown length.
-        while done < size:
-            seen: u32 = 0
-            for lane in range(8):
-                image = images[data[done + lane]]
-                out[done + lane] = cython.cast(u8, image)
-                seen |= image
-            if seen & NO_IMAGE:
-                while images[data[done]] != NO_IMAGE:
-                    done += 1
-                break
-            done += 8
-        done = min(done, size)
-        if done:
-            _note_kept(scratch, piece, start, start + done)
-        return start + done
 
     @cython.cfunc
     @cython.nogil
@@ -224,20 +187,6 @@ class Rewriter(Stage):
             scratch.text.data, scratch.text.size, origins, scratch.head, piece.continues, scratch.ascii
         )
         self.next.run(work, cython.address(result))
-
-
-@cython.cfunc
-@cython.nogil
-def emit(work: WorkPtr, piece: PiecePtr, id: u32, start: Size, end: Size) -> Status:
-    """Outputs the token for some bytes of a piece. Whoever ends a word adds one to `work.word`."""
-    out = room(cython.address(work.out), cython.sizeof(Token))
-    if work.aligned:
-        token = Token(id, piece.origins[start].start, piece.origins[end - 1].end, work.word)
-        cython.cast(TokenPtr, out)[0] = token
-        work.out.size += cython.sizeof(Token)
-    else:
-        cython.cast(U32Ptr, out)[0] = id
-        work.out.size += cython.sizeof(u32)
 
 
 @cython.cfunc

@@ -1,12 +1,10 @@
 # cython: infer_types=True
 """The memory that a thread encodes in, and the way a text enters the first stage."""
 
-from collections.abc import Sequence
-
 import cython
 from cython.cimports.cpython.pyport import PY_SSIZE_T_MAX
 from cython.cimports.cpython.ref import Py_CLEAR
-from cython.cimports.tokmill.engine.buffer import append, release, room
+from cython.cimports.tokmill.engine.buffer import release, room
 from cython.cimports.tokmill.engine.intrinsics import char_size
 from cython.cimports.tokmill.engine.layout import (
     MAX_STAGES,
@@ -14,10 +12,8 @@ from cython.cimports.tokmill.engine.layout import (
     BufferPtr,
     Flag,
     Piece,
-    PiecePtr,
     ScratchPtr,
     Size,
-    Source,
     SourcePtr,
     Span,
     SpanPtr,
@@ -27,9 +23,7 @@ from cython.cimports.tokmill.engine.layout import (
 )
 from cython.cimports.tokmill.engine.signals import heed_signals_between
 from cython.cimports.tokmill.engine.stage import Stage
-from cython.cimports.tokmill.engine.utf8 import append_source, open_source, unit_at
-
-from tokmill.engine.stage import check_growth
+from cython.cimports.tokmill.engine.utf8 import append_source, unit_at
 
 STAGE_LIMIT = MAX_STAGES
 # An idle workspace keeps no buffer larger than this.
@@ -51,6 +45,7 @@ def _clear(scratch: ScratchPtr) -> Status:
     _shrink(cython.address(scratch.text))
     _shrink(cython.address(scratch.origins))
     _shrink(cython.address(scratch.extra))
+    _shrink(cython.address(scratch.copy))
 
 
 @cython.final
@@ -68,13 +63,16 @@ class Workspace:
         _clear(cython.address(self.work.input))
         _shrink(cython.address(self.work.out))
         _shrink(cython.address(self.work.spellings))
+        _shrink(cython.address(self.work.queue.text))
+        _shrink(cython.address(self.work.queue.origins))
         _idle.append(self)
 
 
 @cython.cfunc
 def borrow(aligned: Flag) -> Workspace:
     space: Workspace = _idle.pop() if _idle else Workspace()
-    space.work.out.size = space.work.spellings.size = space.work.words.size = 0
+    space.work.out.size = space.work.spellings.size = 0
+    space.work.queue.words.size = space.work.queue.text.size = space.work.queue.origins.size = 0
     space.work.aligned, space.work.enough, space.work.defers = aligned, PY_SSIZE_T_MAX, False
     return space
 
@@ -120,36 +118,3 @@ def feed(stage: Stage, work: WorkPtr, source: SourcePtr, start: Size, end: Size,
     # A batch looks at Ctrl-C after some units, which is too seldom where they are long.
     heed_signals_between(0, 4 * piece.size)
     stage.run(work, cython.address(piece))
-
-
-@cython.final
-@cython.cclass
-class _Collector(Stage):
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(-1)
-    def run(self, work: WorkPtr, piece: PiecePtr) -> Status:
-        append(cython.address(work.out), piece.data, piece.size)
-
-
-_COLLECTOR = _Collector()
-
-
-def rewrite(normalizers: Sequence[Stage], text: str, continues: bool = False) -> str:
-    """Runs normalizers that are not yet part of a chain. With `continues`, as if after a seam."""
-    source = cython.declare(Source)
-    original = len(text)
-    stage: Stage
-    for stage in normalizers:
-        stage.next = _COLLECTOR
-        padded = " " + text if continues else text
-        open_source(cython.address(source), padded)
-        space = borrow(False)
-        out = cython.address(space.work.out)
-        try:
-            feed(stage, cython.address(space.work), cython.address(source), continues, source.length, -1)
-            text = cython.cast(cython.p_char, out.data)[: out.size].decode("utf-8") if out.size else ""
-        finally:
-            space.give_back(stage.depth)
-        check_growth(original, len(text))
-    return text

@@ -27,11 +27,13 @@ from cython.cimports.tokmill.engine.layout import (
     Status,
     U32Ptr,
     U64Ptr,
+    WordPtr,
     WorkPtr,
     u32,
     u64,
 )
-from cython.cimports.tokmill.engine.stage import Stage, emit
+from cython.cimports.tokmill.engine.models.base import Model
+from cython.cimports.tokmill.engine.stage import emit
 from cython.cimports.tokmill.training.word_table import SHARDS, Shard, ShardPtr
 
 from tokmill.training.corpus import Words
@@ -106,7 +108,7 @@ def _double_slots(shard: ShardPtr) -> Status:
 
 @cython.final
 @cython.cclass
-class WordTable(Stage):
+class WordTable(Model):
     """There can be more words than ids, so words are numbered in pages of `page_size`.
 
     Below `page_size`, an id is a word on a page. The page is 0 unless the id before, less `page_size`, names
@@ -139,24 +141,29 @@ class WordTable(Stage):
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(-1)
-    def run(self, work: WorkPtr, piece: PiecePtr) -> Status:
-        bits = _hash(piece.data, piece.size)
+    def encode_words(self, work: WorkPtr, text: PiecePtr, word: WordPtr, end: WordPtr) -> Status:
+        while word < end:
+            number = self.number_of(text.data + word.start, word.end - word.start)
+            if number >= self.page_size:
+                emit(work, text, self.page_size + number // self.page_size, word.start, word.end)
+                number %= self.page_size
+            emit(work, text, number, word.start, word.end)
+            word.reach = work.out.size
+            word += 1
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(-1)
+    def number_of(self, data: BytePtr, size: Size) -> Size:
+        bits = _hash(data, size)
         home: Size = bits % SHARDS
         shard = self.shards + home
         PyThread_acquire_lock(shard.lock, WAIT_LOCK)
         try:
-            number = _number_of(shard, piece.data, piece.size, bits // SHARDS) * SHARDS + home
+            return _number_of(shard, data, size, bits // SHARDS) * SHARDS + home
         finally:
             PyThread_release_lock(shard.lock)
-        if number >= self.page_size:
-            emit(work, piece, self.page_size + number // self.page_size, 0, piece.size)
-            number %= self.page_size
-        emit(work, piece, number, 0, piece.size)
-        work.word += 1
-
-    def char_tables(self) -> list | None:
-        """It allows no cut inside a word, but the breaks of earlier stages hold."""
-        return []
 
     def count(self, encoded: Encoded) -> None:
         """Adds the words of texts that were encoded with this stage."""

@@ -47,6 +47,10 @@ class Matcher:
         """As for a stage, where each match and each gap between matches is a word."""
         return UNSAFE
 
+    def binds(self, left: int, right: int) -> bool:
+        """As for a stage, beyond the neighbours whose verdict is INSIDE."""
+        return False
+
     def is_by_char(self) -> bool:
         """Whether a character lies in a match exactly if its kind in `table` is not zero."""
         return False

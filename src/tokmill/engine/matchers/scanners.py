@@ -125,6 +125,10 @@ class Scanner(Matcher):
     def covers_all(self) -> bool:
         return True
 
+    def binds(self, left: int, right: int) -> bool:
+        """Only an apostrophe before it can divide a run of letters."""
+        return bool(self.table[left] & self.table[right] & LETTER)
+
     def verdict(self, left: int, right: int) -> int:
         """What holds for GPT-4's pattern and its kin, where one symbol or space may lead a word."""
         first, second = self.table[left], self.table[right]
@@ -259,6 +263,12 @@ class Gpt4o(Gpt4):
             if end == body:
                 return 0
         return end + _contraction(piece, end, True) if self.contractions else end
+
+    def binds(self, left: int, right: int) -> bool:
+        first, second = self.table[left], self.table[right]
+        return super().binds(left, right) and (
+            first == second or (first, second) == (LETTER | UPPER, LETTER | LOWER)
+        )
 
     def verdict(self, left: int, right: int) -> int:
         first, second = self.table[left], self.table[right]

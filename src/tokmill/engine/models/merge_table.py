@@ -7,8 +7,16 @@ from typing import Any
 import cython
 from cython.cimports.libc.string import memchr, memmove
 from cython.cimports.tokmill.engine.buffer import Memory
-from cython.cimports.tokmill.engine.layout import BufferPtr, BytePtr, Flag, Size, Status, U64Ptr, u32, u64
-from cython.cimports.tokmill.engine.models.merge_table import NO_RANK, Merge, MergePtr, filter_bits, pair_key
+from cython.cimports.tokmill.engine.layout import BufferPtr, BytePtr, Flag, Size, Status, u32, u64
+from cython.cimports.tokmill.engine.models.merge_table import (
+    ID_MASK,
+    NO_RANK,
+    OFFERED,
+    Merge,
+    MergePtr,
+    pair_key,
+    passing_bit,
+)
 from cython.cimports.tokmill.engine.token_set import TokenSet
 from cython.cimports.tokmill.engine.trie import KeyPtr, Keys
 from cython.cimports.tokmill.engine.utf8 import append_text
@@ -75,14 +83,10 @@ class MergeTable:
             raise LoadError(f"a BPE model may have at most {NO_RANK - 1:,} merges")
         if ranks and (len(ranks) != count or min(ranks) < 0 or max(ranks) >= NO_RANK):
             raise LoadError("the ranks do not fit the merges")
-        # The table is at most half full, and the filter has at least 8 bits for each merge.
         slot_bits: u32 = (2 * len(model.merges) + 64).bit_length()
-        self.filter_memory = Memory(1 << (slot_bits - 1))
         # Probing does not wrap round, so in the worst case it runs past the end by all the merges.
-        self.slot_memory = Memory(((cython.cast(Size, 1) << slot_bits) + count) * cython.sizeof(Merge))
-        self.pairs.filter = cython.cast(U64Ptr, self.filter_memory.buffer.data)
-        self.pairs.slots = cython.cast(MergePtr, self.slot_memory.buffer.data)
-        self.pairs.filter_shift, self.pairs.slot_shift = 64 - (slot_bits - 4), 64 - slot_bits
+        self.memory = Memory(((cython.cast(Size, 1) << slot_bits) + count) * cython.sizeof(Merge))
+        self.slots, self.shift = cython.cast(MergePtr, self.memory.buffer.data), 64 - slot_bits
         keys: Keys = Keys(vocab.items())
         tokens: TokenSet = TokenSet(keys)
         self.ids_are_distinct = _are_distinct(keys)
@@ -105,11 +109,19 @@ class MergeTable:
                 self.insert(pair_key(first, second), ranks[number - 1] if ranks else number, result)
 
     @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def find(self, pair: u64) -> MergePtr:
+        """The slot that has this pair, or else a free one."""
+        slot = self.slots + (pair >> self.shift)
+        while slot.offer and slot.pair != pair:
+            slot += 1
+        return slot
+
+    @cython.cfunc
     @cython.exceptval(-1)
     def insert(self, pair: u64, rank: u32, result: u32) -> Status:
         """A pair that is listed twice takes its last rank, as in tokenizers."""
-        self.pairs.filter[pair >> self.pairs.filter_shift] |= filter_bits(pair)
-        slot = self.pairs.slots + (pair >> self.pairs.slot_shift)
-        while slot.pair and slot.pair != pair:
-            slot += 1
-        slot[0] = Merge(pair, rank, result)
+        home, slot = self.slots + (pair >> self.shift), self.find(pair)
+        slot[0] = Merge(pair, OFFERED | (NO_RANK - rank) << 5, slot.result & ~ID_MASK | result & ID_MASK)
+        home.result |= cython.cast(u32, slot != home) << passing_bit(pair)

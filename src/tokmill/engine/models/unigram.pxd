@@ -1,8 +1,7 @@
-from tokmill.engine.layout cimport u32
+from tokmill.engine.layout cimport u64
 
 # The best way to reach a position.
 ctypedef struct Step:
     double score
-    u32 start  # of the last token
-    u32 value  # its id + 1, or 0 if it is unknown
+    u64 link  # where the last token starts, and in the upper half its value
 ctypedef Step* StepPtr

@@ -6,13 +6,25 @@ from collections.abc import Set
 import cython
 from cython.cimports.libc.math import INFINITY, exp, fabs, floor, log1p
 from cython.cimports.tokmill.engine.buffer import Memory, room
-from cython.cimports.tokmill.engine.intrinsics import char_size, child_of
-from cython.cimports.tokmill.engine.layout import Flag, PiecePtr, Size, Status, WorkPtr, u32
+from cython.cimports.tokmill.engine.intrinsics import char_at, char_size
+from cython.cimports.tokmill.engine.layout import (
+    CODE_POINTS,
+    Flag,
+    PiecePtr,
+    Size,
+    Status,
+    U32Ptr,
+    WordPtr,
+    WorkPtr,
+    u32,
+    u64,
+)
 from cython.cimports.tokmill.engine.models.base import Model
+from cython.cimports.tokmill.engine.models.lattice import WINDOW, EdgePtr, find_edges
 from cython.cimports.tokmill.engine.models.unigram import Step, StepPtr
 from cython.cimports.tokmill.engine.signals import heed_signals_between
 from cython.cimports.tokmill.engine.stage import emit, emit_spelled, next_random
-from cython.cimports.tokmill.engine.trie import ROOT, Keys, Trie
+from cython.cimports.tokmill.engine.trie import ROOT, KeyPtr, Keys, Trie
 
 from tokmill.engine.joins import Joins
 from tokmill.engine.models.base import BYTE_TOKENS
@@ -28,24 +40,18 @@ BYTE_OF_TOKEN = cython.declare(dict, {token: byte for byte, token in enumerate(B
 @cython.cfunc
 @cython.inline
 @cython.nogil
-def _empty_lattice(work: WorkPtr, size: Size) -> StepPtr:
-    work.scratch[0].extra.size = 0
-    steps = cython.cast(
-        StepPtr, room(cython.address(work.scratch[0].extra), (size + 1) * cython.sizeof(Step))
-    )
-    index: Size
-    for index in range(1, size + 1):
-        steps[index].score = -INFINITY
-    steps[0].score = 0
-    return steps
+@cython.exceptval(check=False)
+def _link(position: u64, value: u64) -> u64:
+    return value << 32 | position
 
 
 @cython.cclass
 class Unigram(Model):
     memory: Memory
-    # By trie value, so that a node where no token ends scores minus infinity and needs no test.
+    # By an edge's value.
     scores: cython.p_double
-    unknown_score: cython.double
+    # By code point, the node that a first character leads to, or 0.
+    char_nodes: Memory
     byte_fallback: Flag
     byte_values: u32[256]
 
@@ -56,7 +62,6 @@ class Unigram(Model):
         self.unk_id, self.byte_fallback = -1 if model.unk_id is None else model.unk_id, model.byte_fallback
         self.memory = Memory((count + 1) * cython.sizeof(cython.double))
         self.scores = cython.cast(cython.p_double, self.memory.buffer.data)
-        self.scores[0] = -INFINITY
         reserved = [model.vocab[id][0] for id in model.hidden_ids if 0 <= id < count]
         if self.unk_id >= 0 and len(model.vocab[self.unk_id][0]) > 1:
             reserved.append(model.vocab[self.unk_id][0])
@@ -75,59 +80,79 @@ class Unigram(Model):
                 self.byte_values[BYTE_OF_TOKEN[text]] = id + 1
             else:
                 keys.add(text, id)
-        self.unknown_score = lowest - UNKNOWN_PENALTY if count else 0
+        self.scores[0] = lowest - UNKNOWN_PENALTY if count else 0
         # A cut restarts the running score, which changes no tie only if no sum is rounded. Two unknown
         # characters stay together, because they fuse.
         self.joins = Joins(keys, unknown=1) if sums_are_exact else None
-        self.trie = Trie(keys)
+        self.trie, self.char_nodes = Trie(keys), Memory(CODE_POINTS * cython.sizeof(u32))
+        for key in cython.cast(KeyPtr, keys.entries.buffer.data)[: keys.count]:
+            token = keys.text.buffer.data + key.start
+            node = cython.cast(U32Ptr, self.char_nodes.buffer.data) + char_at(token)
+            node[0] = node[0] or self.trie.walk(ROOT, token, char_size(token[0]))
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(-1)
-    def run(self, work: WorkPtr, piece: PiecePtr) -> Status:
-        data, size, nodes, scores = piece.data, piece.size, self.trie.nodes, self.scores
-        steps = _empty_lattice(work, size)
+    def encode_words(self, work: WorkPtr, text: PiecePtr, word: WordPtr, end: WordPtr) -> Status:
+        work.scratch[0].extra.size = 0
+        steps = cython.cast(
+            StepPtr, room(cython.address(work.scratch[0].extra), text.size * cython.sizeof(Step))
+        )
+        char_nodes = cython.cast(U32Ptr, self.char_nodes.buffer.data)
+        index: Size
+        for index in range(text.size):
+            steps[index].score = -INFINITY
+        for index in range(end - word):
+            steps[word[index].start].score = 0
         start: Size = 0
-        end: Size
-        while start < size:
-            here, char_end = steps[start].score, start + char_size(data[start])
-            known: Flag = False
-            node: u32 = ROOT
-            for end in range(start + 1, size + 1):
-                node = child_of(nodes, node, data[end - 1])
-                if node == 0:
-                    break
-                value = nodes[node].value
-                known |= (end == char_end) & (value != 0)
-                _keep_better(steps + end, here + scores[value], start, value)
-            if not known:
-                _keep_better(steps + char_end, here + self.unknown_score, start, 0)
-            heed_signals_between(start, char_end)
-            start = char_end
-        self.emit_path(work, piece, steps)
+        while start < text.size:
+            size: Size = min(WINDOW, text.size - start)
+            count = find_edges(work, self.trie.nodes, char_nodes, text.data, start, size)
+            self.relax(work, steps, cython.cast(EdgePtr, work.scratch[0].text.data), count)
+            heed_signals_between(start, start + size)
+            start += size
+        while word < end:
+            self.emit_path(work, text, word, steps)
+            word += 1
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1)
+    def relax(self, work: WorkPtr, steps: StepPtr, edges: EdgePtr, count: Size) -> Status:
+        """A tie keeps the earlier start, as tokenizers does. A mask avoids an unpredictable branch."""
+        scores = self.scores
+        index: Size
+        for index in range(count):
+            edge = edges + index
+            step, score = steps + edge.end, steps[edge.start].score + scores[edge.value]
+            better: u64 = -cython.cast(u64, score > step.score)
+            step.score = max(step.score, score)
+            step.link ^= (step.link ^ _link(edge.start, edge.value)) & better
 
     @cython.cfunc
     @cython.final
+    @cython.inline
     @cython.nogil
     @cython.exceptval(-1)
-    def emit_path(self, work: WorkPtr, piece: PiecePtr, steps: StepPtr) -> Status:
-        """Turns the links round, so that each step's `start` names its end, then follows them."""
-        end: Size = piece.size
-        link = steps[end]
-        while end > 0:
-            start: Size = link.start
-            earlier = steps[start]
-            steps[start].start, steps[start].value = end, link.value
-            end, link = start, earlier
-        while end < piece.size:
-            start, end = end, steps[end].start
-            if steps[start].value:
-                emit(work, piece, steps[start].value - 1, start, end)
+    def emit_path(self, work: WorkPtr, text: PiecePtr, word: WordPtr, steps: StepPtr) -> Status:
+        """Turns the links round, so that each names its token's end, then follows them."""
+        end: Size = word.end
+        link = steps[end].link
+        while end > word.start:
+            start: Size = cython.cast(u32, link)
+            link, steps[start].link = steps[start].link, _link(end, link >> 32)
+            end = start
+        work.word = word.number
+        while end < word.end:
+            start, link = end, steps[end].link
+            end = cython.cast(u32, link)
+            if link >> 32:
+                emit(work, text, (link >> 32) - 1, start, end)
                 continue
-            while end < piece.size and steps[end].value == 0:
-                end = steps[end].start
-            self.emit_unknown(work, piece, start, end)
-        work.word += 1
+            while end < word.end and not steps[end].link >> 32:
+                end = cython.cast(u32, steps[end].link)
+            self.emit_unknown(work, text, start, end)
+        word.reach = work.out.size
 
     @cython.cfunc
     @cython.final
@@ -141,18 +166,6 @@ class Unigram(Model):
             return emit_spelled(work, piece, self.unknown(), start, end)
         for spelled in range(start, end):
             emit(work, piece, self.byte_values[piece.data[spelled]] - 1, start, end)
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _keep_better(step: StepPtr, score: cython.double, start: u32, value: u32) -> cython.void:
-    """A tie keeps the earlier start, as tokenizers does. Masks avoid a branch that could not be predicted."""
-    better: u32 = -cython.cast(u32, score > step.score)
-    step.score = max(step.score, score)
-    step.start ^= (step.start ^ start) & better
-    step.value ^= (step.value ^ value) & better
 
 
 @cython.final
@@ -174,31 +187,9 @@ class SampledUnigram(Unigram):
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(-1)
-    def run(self, work: WorkPtr, piece: PiecePtr) -> Status:
-        steps = _empty_lattice(work, piece.size)
-        start: Size = 0
-        end: Size
-        while start < piece.size:
-            here, char_end = steps[start].score, start + char_size(piece.data[start])
-            known: Flag = False
-            node: u32 = ROOT
-            for end in range(start + 1, piece.size + 1):
-                node = child_of(self.trie.nodes, node, piece.data[end - 1])
-                if node == 0:
-                    break
-                if value := self.trie.nodes[node].value:
-                    known |= end == char_end
-                    self.offer(work, steps + end, here + self.alpha * self.scores[value], start, value)
-            if not known:
-                self.offer(work, steps + char_end, here + self.alpha * self.unknown_score, start, 0)
-            heed_signals_between(start, char_end)
-            start = char_end
-        self.emit_path(work, piece, steps)
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(-1)
-    def offer(self, work: WorkPtr, step: StepPtr, score: cython.double, start: u32, value: u32) -> Status:
-        step.score = max(step.score, score) + log1p(exp(-fabs(step.score - score)))
-        if next_random(work) < exp(score - step.score):
-            step.start, step.value = start, value
+    def relax(self, work: WorkPtr, steps: StepPtr, edges: EdgePtr, count: Size) -> Status:
+        for edge in edges[:count]:
+            step, score = steps + edge.end, steps[edge.start].score + self.alpha * self.scores[edge.value]
+            step.score = max(step.score, score) + log1p(exp(-fabs(step.score - score)))
+            if next_random(work) < exp(score - step.score):
+                step.link = _link(edge.start, edge.value)

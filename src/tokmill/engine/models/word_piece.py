@@ -4,7 +4,7 @@
 from collections.abc import Set
 
 import cython
-from cython.cimports.tokmill.engine.layout import PiecePtr, Size, Status, WorkPtr, u32
+from cython.cimports.tokmill.engine.layout import PiecePtr, Size, Status, WordPtr, WorkPtr, u32
 from cython.cimports.tokmill.engine.models.base import Model
 from cython.cimports.tokmill.engine.stage import emit
 from cython.cimports.tokmill.engine.trie import ROOT, Keys, Trie
@@ -22,10 +22,13 @@ class WordLevel(Model):
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(-1)
-    def run(self, work: WorkPtr, piece: PiecePtr) -> Status:
-        value = self.trie.nodes[self.trie.walk(ROOT, piece.data, piece.size)].value
-        emit(work, piece, value - 1 if value else self.unknown(), 0, piece.size)
-        work.word += 1
+    def encode_words(self, work: WorkPtr, text: PiecePtr, word: WordPtr, end: WordPtr) -> Status:
+        while word < end:
+            value = self.trie.nodes[self.trie.walk(ROOT, text.data + word.start, word.end - word.start)].value
+            work.word = word.number
+            emit(work, text, value - 1 if value else self.unknown(), word.start, word.end)
+            word.reach = work.out.size
+            word += 1
 
 
 @cython.final
@@ -45,23 +48,27 @@ class WordPiece(WordLevel):
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(-1)
-    def run(self, work: WorkPtr, piece: PiecePtr) -> Status:
-        chars: Size = piece.size
-        position: Size
-        if chars > self.most_chars:
-            for position in range(piece.size):
-                chars -= piece.data[position] & 0xC0 == 0x80
+    def encode_words(self, work: WorkPtr, text: PiecePtr, word: WordPtr, end: WordPtr) -> Status:
         id = cython.declare(u32)
-        before = work.out.size
-        position = 0
-        while position < piece.size and chars <= self.most_chars:
-            node = self.after_prefix if position else ROOT
-            length = self.trie.longest(node, piece.data + position, piece.size - position, cython.address(id))
-            if length == 0:
-                break
-            emit(work, piece, id, position, position + length)
-            position += length
-        if position < piece.size:
-            work.out.size = before
-            emit(work, piece, self.unk_id, 0, piece.size)
-        work.word += 1
+        position: Size
+        while word < end:
+            chars: Size = word.end - word.start
+            if chars > self.most_chars:
+                for position in range(word.start, word.end):
+                    chars -= text.data[position] & 0xC0 == 0x80
+            before, work.word = work.out.size, word.number
+            position = word.start
+            node: u32 = ROOT
+            while position < word.end and chars <= self.most_chars:
+                length = self.trie.longest(
+                    node, text.data + position, word.end - position, cython.address(id)
+                )
+                if length == 0:
+                    break
+                emit(work, text, id, position, position + length)
+                position, node = position + length, self.after_prefix
+            if position < word.end:
+                work.out.size = before
+                emit(work, text, self.unk_id, word.start, word.end)
+            word.reach = work.out.size
+            word += 1

@@ -7,7 +7,7 @@ import cython
 from cython.cimports.tokmill.engine.char_table import CharTable, Replacements
 from cython.cimports.tokmill.engine.intrinsics import char_at, char_size
 from cython.cimports.tokmill.engine.layout import BytePtr, PiecePtr, Size, WorkPtr, u8
-from cython.cimports.tokmill.engine.normalizers.sparse import SparseRewriter
+from cython.cimports.tokmill.engine.normalizers.sparse import Changes, SparseRewriter
 from cython.cimports.tokmill.engine.utf8 import write_char
 
 from tokmill.engine import unicode
@@ -35,7 +35,7 @@ class CharMap(SparseRewriter):
             images.append(
                 replacements.get(byte)[1] if action == REPLACE else {0: byte, BLANK: 0x20}.get(action)
             )
-        super().__init__(actions, images, looks_back=False)
+        super().__init__(Changes(actions, images), looks_back=False)
 
     @cython.cfunc
     @cython.nogil

@@ -22,7 +22,7 @@ from cython.cimports.tokmill.engine.layout import (
     u64,
 )
 from cython.cimports.tokmill.engine.normalizers.forms import Part, PartPtr
-from cython.cimports.tokmill.engine.normalizers.sparse import SparseRewriter
+from cython.cimports.tokmill.engine.normalizers.sparse import Changes, SparseRewriter
 from cython.cimports.tokmill.engine.utf8 import write_char
 
 from tokmill.engine import unicode
@@ -50,7 +50,7 @@ def _by_rank(first: cython.p_const_void, second: cython.p_const_void) -> cython.
 
 
 @cache
-def _tables(compatible: bool, composes: bool) -> tuple[CharTable, CharTable, Replacements]:
+def _tables(compatible: bool, composes: bool) -> tuple[Changes, CharTable, Replacements]:
     decompositions, classes = unicode.mapping("nfkd" if compatible else "nfd"), unicode.combining_classes()
     ranks = CharTable()
     for char, rank in classes.items():
@@ -64,7 +64,7 @@ def _tables(compatible: bool, composes: bool) -> tuple[CharTable, CharTable, Rep
         unstable.paint([(VOWELS, TAILS + TAIL_COUNT - 1), *singles([second for _, second in pairs])], 1)
     else:
         unstable.paint([(SYLLABLES, SYLLABLES + SYLLABLE_COUNT - 1)], 1)
-    return unstable.paint(singles(classes), 1), ranks, Replacements(decompositions)
+    return Changes(unstable.paint(singles(classes), 1), range(0x80)), ranks, Replacements(decompositions)
 
 
 @cython.final
@@ -83,8 +83,8 @@ class NormalForm(SparseRewriter):
     pair_count: Size
 
     def __init__(self, compatible: bool, composes: bool) -> None:
-        unstable, self.ranks, self.decompositions = _tables(compatible, composes)
-        super().__init__(unstable, range(0x80), looks_back=composes)
+        changes, self.ranks, self.decompositions = _tables(compatible, composes)
+        super().__init__(changes, looks_back=composes)
         self.composes = composes
         pairs = sorted(unicode.compositions().items()) if composes else []
         self.pairs, self.pair_count = Memory(8 * len(pairs)), len(pairs)

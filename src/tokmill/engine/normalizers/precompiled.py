@@ -24,7 +24,7 @@ from cython.cimports.tokmill.engine.layout import (
     u8,
     u32,
 )
-from cython.cimports.tokmill.engine.normalizers.sparse import SparseRewriter
+from cython.cimports.tokmill.engine.normalizers.sparse import Changes, SparseRewriter
 from cython.cimports.tokmill.engine.stage import Rewriter
 from cython.cimports.tokmill.engine.trie import ROOT, Keys, Trie
 
@@ -63,8 +63,7 @@ class _Rules:
     verbatim: Trie
     steps_left: Size
     ascii_only_starts: Flag
-    flagged: CharTable
-    images: list
+    changes: Changes
 
     def __init__(self, charsmap: bytes, verbatim: Sequence[str]) -> None:
         array_size = int.from_bytes(charsmap[:4], "little")
@@ -87,10 +86,8 @@ class _Rules:
         if not self.ascii_only_starts:
             flagged.paint([(0, CODE_POINTS)], IN_RULE)
         flagged.paint(singles([ord(symbol[0]) for symbol in verbatim if symbol]), IN_RULE)
-        self.flagged = flagged
-        self.images = [
-            None if flagged.kinds[byte] == IN_RULE else self.image_of(byte) for byte in range(0x80)
-        ]
+        images = [None if flagged.kinds[byte] == IN_RULE else self.image_of(byte) for byte in range(0x80)]
+        self.changes = Changes(flagged, images)
 
     @cython.cfunc
     @cython.exceptval(-1)
@@ -189,7 +186,7 @@ class Precompiled(SparseRewriter):
 
     def __init__(self, charsmap: bytes, verbatim: Sequence[str]) -> None:
         self.rules = _read_rules(charsmap, tuple(verbatim))
-        super().__init__(self.rules.flagged, self.rules.images, looks_back=True)
+        super().__init__(self.rules.changes, looks_back=True)
 
     @cython.cfunc
     @cython.nogil

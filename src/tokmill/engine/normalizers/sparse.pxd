@@ -1,15 +1,19 @@
-from libc.stdint cimport uint16_t
-
+from tokmill.engine.buffer cimport Memory
 from tokmill.engine.char_table cimport CharTable
-from tokmill.engine.layout cimport Flag, PiecePtr, Size, Status, WorkPtr
-from tokmill.engine.scan cimport CharsPtr
+from tokmill.engine.layout cimport BytePtr, Flag, PiecePtr, Size, Status, U16Ptr, WorkPtr, u8
 from tokmill.engine.stage cimport Rewriter
 
-cdef class SparseRewriter(Rewriter):
+cdef class Changes:
     cdef CharTable flagged
-    cdef uint16_t[256] images
+    cdef u8[256] images
     cdef Flag keeps_ascii
+    cdef u8[3] firsts
+    cdef u8[3] lasts
+    cdef Memory suspects
+    cdef Size scan(self, BytePtr text, Size size, BytePtr mapped, U16Ptr positions) noexcept nogil
+
+cdef class SparseRewriter(Rewriter):
+    cdef Changes changes
+    cdef CharTable flagged
     cdef Flag looks_back
     cdef Size rewrite(self, WorkPtr work, PiecePtr piece, Size start) except? -1 nogil
-    cdef Size advance(self, WorkPtr work, PiecePtr piece, Size position, Size stop) except? -1 nogil
-    cdef Status list_flagged(self, PiecePtr piece, Size start, CharsPtr chars) except? -1 nogil

@@ -48,7 +48,7 @@ class MarkSpaces(Rewriter):
         return []
 
     def landmarks(self) -> str:
-        return " "
+        return " " + self.marker.decode()
 
     def verdict(self, left: int, right: int) -> int:
         return INSIDE

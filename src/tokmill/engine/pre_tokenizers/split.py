@@ -78,6 +78,9 @@ class Split(Stage):
     def landmarks(self) -> str:
         return self.matcher.landmarks()
 
+    def binds(self, left: int, right: int) -> bool:
+        return self.verdict(left, right) == INSIDE or (self.isolates and self.matcher.binds(left, right))
+
     def drops_delimiters(self) -> bool:
         return self.removes and not self.isolates
 
