@@ -240,4 +240,4 @@ def test_the_quick_reader_of_ids_takes_only_what_json_does():
 def test_encoding_a_text_imports_nothing_heavy():
     imports = piped(b"Hi", "encode", "byt5", PYTHONPROFILEIMPORTTIME="1")[2]
     modules = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
-    assert "msgspec" in modules and not modules & {"cyclopts", "numpy", "rich", "huggingface_hub", "pyarrow"}
+    assert "cyclopts" in modules and not modules & {"numpy", "rich", "huggingface_hub", "pyarrow"}

@@ -7,7 +7,9 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
-from tokmill.cli.arguments import Command, call, read_plain
+from cyclopts import App, CycloptsError, Parameter
+
+from tokmill import __version__
 from tokmill.cli.terminal import report
 
 COMMANDS = (
@@ -19,29 +21,43 @@ COMMANDS = (
     "show",
     "check",
 )
+HELP = """A fast, exact tokenizer for Hugging Face models.
+
+MODEL is a hub name, a folder, a tokenizer file or `byt5`. For example:
+
+    tokmill encode byt5 "Hello"
+    tokmill count google-t5/t5-small corpus/
+    tokmill shard google-t5/t5-small corpus/ -o shards/
+"""
 # What a shell reports for a program that SIGINT or SIGPIPE ended.
 INTERRUPTED, PIPE_CLOSED = 130, 141
 
 
-def command(name: str) -> Command:
-    return getattr(import_module(f"tokmill.cli.{name}"), name)
-
-
-def dispatch(arguments: Sequence[str]) -> int | None:
-    # Only the module of the command that runs is imported.
-    named = [command(name) for name in arguments[:1] if name in COMMANDS]
-    if named and (values := read_plain(named[0], arguments[1:])):
-        return call(named[0], values)
-    from tokmill.cli.parser import parse_and_run
-
-    return parse_and_run(named or list(map(command, COMMANDS)), arguments)
+def build_app(commands: Sequence[str]) -> App:
+    app = App(
+        name="tokmill",
+        help=HELP,
+        version=f"tokmill {__version__}",
+        default_parameter=Parameter(negative=(), json_list=False, json_dict=False),
+        result_action="return_value",
+        exit_on_error=False,
+        suppress_keyboard_interrupt=False,
+    )
+    for place, name in enumerate(commands):
+        app.command(getattr(import_module(f"tokmill.cli.{name}"), name), sort_key=place)
+    if commands is COMMANDS:
+        app.register_install_completion_command(help="Install completion for your shell.")
+    return app
 
 
 def run(arguments: Sequence[str]) -> int:
     """Runs a command line and returns its exit status, which is what the command returns, or 0."""
     try:
-        status = dispatch(arguments)
+        # Only the module of the command that runs is imported.
+        status = build_app([name for name in arguments[:1] if name in COMMANDS] or COMMANDS)(arguments)
         sys.stdout.flush()
+    except CycloptsError:
+        return 2
     except KeyboardInterrupt:
         return INTERRUPTED
     except BrokenPipeError:

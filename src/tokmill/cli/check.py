@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import msgspec
+from cyclopts import Parameter
 
-from tokmill.cli.arguments import Option
 from tokmill.cli.options import DEFAULT_READING, Model, ReadOptions
 from tokmill.cli.terminal import printable, progress_bar, write
 from tokmill.wording import counted
@@ -26,10 +26,10 @@ def check(
     *,
     inputs: Annotated[
         list[Path] | None,
-        Option(name="--input", alias="-i", help="Measure the text lost on this corpus. May be repeated."),
+        Parameter(name=["--input", "-i"], help="Measure the text lost on this corpus. May be repeated."),
     ] = None,
-    fix: Annotated[Path | None, Option(help="Write a clean folder with the same ids here.")] = None,
-    json: Annotated[bool, Option(help="Print one JSON object instead of text.")] = False,
+    fix: Annotated[Path | None, Parameter(help="Write a clean folder with the same ids here.")] = None,
+    json: Annotated[bool, Parameter(help="Print one JSON object instead of text.")] = False,
     reading: ReadOptions = DEFAULT_READING,
 ) -> int:
     """Summarize a tokenizer and find what is wrong with its files.

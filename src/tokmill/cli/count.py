@@ -4,8 +4,8 @@ from itertools import islice
 from typing import Annotated
 
 import msgspec
+from cyclopts import Parameter
 
-from tokmill.cli.arguments import Option
 from tokmill.cli.options import (
     DEFAULT_READING,
     Model,
@@ -29,7 +29,7 @@ def count(
     paths: Paths,
     /,
     *,
-    json: Annotated[bool, Option(help="Print one JSON object instead of a table.")] = False,
+    json: Annotated[bool, Parameter(help="Print one JSON object instead of a table.")] = False,
     special_tokens: SpecialTokens = True,
     split_special_tokens: SplitSpecialTokens = False,
     reading: ReadOptions = DEFAULT_READING,

@@ -5,8 +5,8 @@ import sys
 from typing import Annotated
 
 import msgspec
+from cyclopts import Parameter
 
-from tokmill.cli.arguments import Option
 from tokmill.cli.options import Model, load
 from tokmill.cli.terminal import write
 from tokmill.data.flat import ids_of_line
@@ -16,11 +16,13 @@ IDS = msgspec.json.Decoder(list[Annotated[int, msgspec.Meta(gt=-(1 << 31), lt=1 
 
 def decode(
     model: Model,
-    ids: Annotated[list[str] | None, Option(help="The ids of one text.", allow_leading_hyphen=True)] = None,
+    ids: Annotated[
+        list[str] | None, Parameter(help="The ids of one text.", allow_leading_hyphen=True)
+    ] = None,
     /,
     *,
-    skip_special_tokens: Annotated[bool, Option(help="Leave out tokens such as the end token.")] = False,
-    json: Annotated[bool, Option(help="Print each text as a JSON string, so on one line.")] = False,
+    skip_special_tokens: Annotated[bool, Parameter(help="Leave out tokens such as the end token.")] = False,
+    json: Annotated[bool, Parameter(help="Print each text as a JSON string, so on one line.")] = False,
 ) -> None:
     """Print the text of some ids.
 

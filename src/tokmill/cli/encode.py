@@ -3,20 +3,21 @@
 from pathlib import Path
 from typing import Annotated
 
+from cyclopts import Parameter
+
 from tokmill.bulk import encode_all
-from tokmill.cli.arguments import Option
 from tokmill.cli.options import DEFAULT_READING, Model, ReadOptions, SpecialTokens, SplitSpecialTokens, load
 from tokmill.cli.terminal import write_bytes
 
 
 def encode(
     model: Model,
-    texts: Annotated[list[str] | None, Option(help="Texts to encode.")] = None,
+    texts: Annotated[list[str] | None, Parameter(help="Texts to encode.")] = None,
     /,
     *,
     inputs: Annotated[
         list[Path] | None,
-        Option(name="--input", alias="-i", help="A file or folder; `-` is standard input. May be repeated."),
+        Parameter(name=["--input", "-i"], help="A file or folder; `-` is standard input. May be repeated."),
     ] = None,
     special_tokens: SpecialTokens = True,
     split_special_tokens: SplitSpecialTokens = False,

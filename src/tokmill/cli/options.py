@@ -2,40 +2,39 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from msgspec import Struct
-from msgspec.structs import asdict
+from cyclopts import Parameter
 
-from tokmill.cli.arguments import Option
 from tokmill.cli.terminal import report_skipped
 
 if TYPE_CHECKING:
     from tokmill.data.documents import Documents
     from tokmill.tokenizer import Tokenizer
 
-Model = Annotated[str, Option(help="A hub name, a folder, a tokenizer file or `byt5`.")]
-Paths = Annotated[list[Path], Option(help="Files or folders; `-` is standard input.")]
+Model = Annotated[str, Parameter(help="A hub name, a folder, a tokenizer file or `byt5`.")]
+Paths = Annotated[list[Path], Parameter(help="Files or folders; `-` is standard input.")]
 SpecialTokens = Annotated[
-    bool, Option(negative="--no-special-tokens", help="Add the model's start and end tokens.")
+    bool, Parameter(negative="--no-special-tokens", help="Add the model's start and end tokens.")
 ]
 SplitSpecialTokens = Annotated[
-    bool, Option(help="Encode a special token's name, where the text has one, as ordinary text.")
+    bool, Parameter(help="Encode a special token's name, where the text has one, as ordinary text.")
 ]
-_reading = partial(Option, group="Reading documents")
 
 
-class ReadOptions(Struct, frozen=True, kw_only=True):
-    field: Annotated[str, _reading(help="The field or column that holds the text.")] = "text"
-    lines: Annotated[bool, _reading(help="Make each line of a text file a document.")] = False
-    encoding: Annotated[str, _reading(help="The encoding of the files.")] = "utf-8"
+@Parameter(name="*", group="Reading documents")
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    field: Annotated[str, Parameter(help="The field or column that holds the text.")] = "text"
+    lines: Annotated[bool, Parameter(help="Make each line of a text file a document.")] = False
+    encoding: Annotated[str, Parameter(help="The encoding of the files.")] = "utf-8"
     input_format: Annotated[
         Literal["text", "jsonl", "csv", "parquet"] | None,
-        _reading(help="The format of every file, whatever its name."),
+        Parameter(help="The format of every file, whatever its name."),
     ] = None
-    skip_bad_rows: Annotated[bool, _reading(help="Count and report bad rows instead of stopping.")] = False
+    skip_bad_rows: Annotated[bool, Parameter(help="Count and report bad rows instead of stopping.")] = False
 
     @contextmanager
     def open(self, paths: Iterable[Path]) -> Iterator["Documents"]:

@@ -1,12 +1,12 @@
 """`tokmill shard`"""
 
 import re
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Literal
 
-from msgspec.structs import asdict
+from cyclopts import Parameter
 
-from tokmill.cli.arguments import Option
 from tokmill.cli.options import DEFAULT_READING, Model, Paths, ReadOptions, load
 from tokmill.cli.terminal import progress_bar, report, report_skipped, write
 from tokmill.wording import counted
@@ -19,22 +19,22 @@ def shard(
     paths: Paths,
     /,
     *,
-    output: Annotated[Path, Option(alias="-o", help="The folder for the shards and manifest.json.")],
+    output: Annotated[Path, Parameter(alias="-o", help="The folder for the shards and manifest.json.")],
     format: Annotated[
-        Literal["megatron", "bin", "npy", "parquet"], Option(help="The format of the shards.")
+        Literal["megatron", "bin", "npy", "parquet"], Parameter(help="The format of the shards.")
     ] = "megatron",
     eos: Annotated[
-        str | None, Option(help="The token or id that ends each document, if not the tokenizer's.")
+        str | None, Parameter(help="The token or id that ends each document, if not the tokenizer's.")
     ] = None,
-    add_bos: Annotated[bool, Option(help="Start each document with the tokenizer's start id.")] = False,
-    bos: Annotated[str | None, Option(help="Start each document with this token or id.")] = None,
+    add_bos: Annotated[bool, Parameter(help="Start each document with the tokenizer's start id.")] = False,
+    bos: Annotated[str | None, Parameter(help="Start each document with this token or id.")] = None,
     honour_special_tokens: Annotated[
-        bool, Option(help="Give a special token's id where the text has its name.")
+        bool, Parameter(help="Give a special token's id where the text has its name.")
     ] = False,
-    pack: Annotated[int | None, Option(help="Join the documents and cut rows of this many ids.")] = None,
-    shard_size: Annotated[str, Option(help="Ids in a shard, such as 500k, 100M or 2G.")] = "100M",
-    overwrite: Annotated[bool, Option(help="Replace shards that are in the folder.")] = False,
-    ray: Annotated[str | None, Option(help="HOST:PORT of a running Ray cluster to work on.")] = None,
+    pack: Annotated[int | None, Parameter(help="Join the documents and cut rows of this many ids.")] = None,
+    shard_size: Annotated[str, Parameter(help="Ids in a shard, such as 500k, 100M or 2G.")] = "100M",
+    overwrite: Annotated[bool, Parameter(help="Replace shards that are in the folder.")] = False,
+    ray: Annotated[str | None, Parameter(help="HOST:PORT of a running Ray cluster to work on.")] = None,
     reading: ReadOptions = DEFAULT_READING,
 ) -> None:
     """Encode a corpus into shards for training.

@@ -4,7 +4,8 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-from tokmill.cli.arguments import Option
+from cyclopts import Parameter
+
 from tokmill.cli.options import SpecialTokens, SplitSpecialTokens, load
 from tokmill.cli.terminal import report, write_bytes
 
@@ -13,16 +14,18 @@ TEXT_LIMIT = 100_000
 
 
 def show(
-    models: Annotated[list[str], Option(help="Hub names, folders, tokenizer files or `byt5`.")],
+    models: Annotated[list[str], Parameter(help="Hub names, folders, tokenizer files or `byt5`.")],
     /,
     *,
     text: Annotated[
         str | None,
-        Option(alias="-t", allow_leading_hyphen=True, help="By default, standard input."),
+        Parameter(name=["--text", "-t"], allow_leading_hyphen=True, help="By default, standard input."),
     ] = None,
-    stages: Annotated[bool, Option(help="Show the text after each step of the pipeline.")] = False,
-    html: Annotated[Path | None, Option(help="Write one self-contained page to this file instead.")] = None,
-    overwrite: Annotated[bool, Option(help="Replace that file if it exists.")] = False,
+    stages: Annotated[bool, Parameter(help="Show the text after each step of the pipeline.")] = False,
+    html: Annotated[
+        Path | None, Parameter(help="Write one self-contained page to this file instead.")
+    ] = None,
+    overwrite: Annotated[bool, Parameter(help="Replace that file if it exists.")] = False,
     special_tokens: SpecialTokens = True,
     split_special_tokens: SplitSpecialTokens = False,
 ) -> None:

@@ -5,7 +5,8 @@ from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from tokmill.cli.arguments import Option
+from cyclopts import Parameter
+
 from tokmill.cli.options import DEFAULT_READING, Paths, ReadOptions, load
 from tokmill.cli.terminal import progress_bar, write
 
@@ -17,32 +18,36 @@ def train(
     paths: Paths,
     /,
     *,
-    output: Annotated[Path, Option(alias="-o", help="The folder to save the tokenizer in.")],
-    vocab_size: Annotated[int, Option(help="How many tokens there are, special ones included.")],
-    model: Annotated[Literal["bpe", "unigram", "wordpiece"] | None, Option(help="The model type.")] = None,
+    output: Annotated[Path, Parameter(alias="-o", help="The folder to save the tokenizer in.")],
+    vocab_size: Annotated[int, Parameter(help="How many tokens there are, special ones included.")],
+    model: Annotated[Literal["bpe", "unigram", "wordpiece"] | None, Parameter(help="The model type.")] = None,
     like: Annotated[
-        str | None, Option(help="Keep this model's pipeline, template, special tokens and sentinels.")
+        str | None, Parameter(help="Keep this model's pipeline, template, special tokens and sentinels.")
     ] = None,
     special_token: Annotated[
-        list[str] | None, Option(help="A special token; repeat it for more. With --like, an extra one.")
+        list[str] | None, Parameter(help="A special token; repeat it for more. With --like, an extra one.")
     ] = None,
-    sentinels: Annotated[int | None, Option(help="End the vocabulary with so many <extra_id_N>.")] = None,
+    sentinels: Annotated[int | None, Parameter(help="End the vocabulary with so many <extra_id_N>.")] = None,
     byte_level: Annotated[
-        bool | None, Option(negative="--no-byte-level", help="Learn from bytes, not characters.")
+        bool | None, Parameter(negative="--no-byte-level", help="Learn from bytes, not characters.")
     ] = None,
     byte_fallback: Annotated[
-        bool | None, Option(negative="--no-byte-fallback", help="Spell unknown characters as bytes.")
+        bool | None, Parameter(negative="--no-byte-fallback", help="Spell unknown characters as bytes.")
     ] = None,
-    add_bos: Annotated[bool | None, Option(help="Start each encoded text with the start token.")] = None,
-    add_eos: Annotated[bool | None, Option(help="End each encoded text with the end token.")] = None,
+    add_bos: Annotated[bool | None, Parameter(help="Start each encoded text with the start token.")] = None,
+    add_eos: Annotated[bool | None, Parameter(help="End each encoded text with the end token.")] = None,
     character_coverage: Annotated[
-        float | None, Option(help="The share of the text that the alphabet must cover.")
+        float | None, Parameter(help="The share of the text that the alphabet must cover.")
     ] = None,
-    min_frequency: Annotated[int, Option(help="Learn no piece that occurs less often.")] = 1,
-    max_piece_length: Annotated[int | None, Option(help="The longest piece, in characters or bytes.")] = None,
-    allow_smaller: Annotated[bool, Option(help="Accept fewer tokens if the corpus yields no more.")] = False,
-    hold_back: Annotated[float, Option(help="The share of the text kept for the closing report.")] = 0.01,
-    overwrite: Annotated[bool, Option(help="Write into a folder that is not empty.")] = False,
+    min_frequency: Annotated[int, Parameter(help="Learn no piece that occurs less often.")] = 1,
+    max_piece_length: Annotated[
+        int | None, Parameter(help="The longest piece, in characters or bytes.")
+    ] = None,
+    allow_smaller: Annotated[
+        bool, Parameter(help="Accept fewer tokens if the corpus yields no more.")
+    ] = False,
+    hold_back: Annotated[float, Parameter(help="The share of the text kept for the closing report.")] = 0.01,
+    overwrite: Annotated[bool, Parameter(help="Write into a folder that is not empty.")] = False,
     reading: ReadOptions = DEFAULT_READING,
 ) -> None:
     """Train a new tokenizer.
