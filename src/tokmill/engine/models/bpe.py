@@ -20,6 +20,7 @@ from cython.cimports.tokmill.engine.layout import (
     u32,
 )
 from cython.cimports.tokmill.engine.models.base import Model, queue_word
+from cython.cimports.tokmill.engine.models.head_start import HeadStart
 from cython.cimports.tokmill.engine.models.merge_table import ID_MASK, MergeTable
 from cython.cimports.tokmill.engine.models.merging import (
     TURNS,
@@ -43,8 +44,6 @@ from tokmill.spec import models as spec
 
 # Added to the id of a symbol that never merges.
 FINAL = cython.declare(u32, ID_MASK + 1)
-# A long word is spelled so many bytes at a time, between looks at Ctrl-C.
-STRETCH = cython.declare(Size, 1 << 18)
 
 
 @cython.final
@@ -53,6 +52,7 @@ class BPE(Model):
     table: MergeTable
     atoms: Trie
     byte_level: Flag
+    head_start: HeadStart
     # For each byte, one more than the id of its letter or fallback token, or 0.
     byte_values: u32[256]
     byte_fallback: Flag
@@ -86,7 +86,11 @@ class BPE(Model):
         # Only under these conditions is each token the plain concatenation of its parts.
         if not (self.prefix or self.suffix or self.is_random) and self.table.ids_are_distinct:
             self.joins = self.find_joins(keys, vocab)
-        if not byte_level:
+        if byte_level:
+            self.head_start = HeadStart(self.byte_values)
+            if self.joins is not None:
+                self.head_start.learn(self.table, keys)
+        else:
             self.trie = Trie(keys)
             self.after_prefix = self.trie.walk(ROOT, self.affixes[0], self.affix_sizes[0])
         if model.ignore_merges and not model.dropout:
@@ -176,6 +180,8 @@ class BPE(Model):
         ):
             symbols.id, spans[0] = key.id, Span(word.start, word.end)
             return 1
+        if self.byte_level:
+            return self.head_start.spell(symbols, spans, text, word.start, word.end)
         atom = cython.declare(u32)
         count: Size = 0
         done = position = word.start
@@ -186,26 +192,7 @@ class BPE(Model):
                 symbols[count].id, spans[count] = atom | FINAL, Span(position, done)
                 count += 1
             position += length or 1
-        if self.byte_level:
-            return self.spell_bytes(symbols, spans, text, word.start, word.end)
         return count + self.spell_chars(symbols + count, spans + count, text, word, done, word.end)
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(-1)
-    def spell_bytes(self, symbols: SymbolPtr, spans: SpanPtr, text: BytePtr, start: Size, end: Size) -> Size:
-        count: Size = 0
-        position: Size
-        while start < end:
-            stop: Size = min(start + STRETCH, end)
-            for position in range(start, stop):
-                value = self.byte_values[text[position]]
-                symbols[count].id, spans[count] = value - 1, Span(position, position + 1)
-                count += value != 0
-            heed_signals_between(start, stop)
-            start = stop
-        return count
 
     @cython.cfunc
     @cython.nogil

@@ -87,9 +87,10 @@ class MergeTable:
         # Probing does not wrap round, so in the worst case it runs past the end by all the merges.
         self.memory = Memory(((cython.cast(Size, 1) << slot_bits) + count) * cython.sizeof(Merge))
         self.slots, self.shift = cython.cast(MergePtr, self.memory.buffer.data), 64 - slot_bits
+        self.end = self.slots + (1 << slot_bits)
         keys: Keys = Keys(vocab.items())
         tokens: TokenSet = TokenSet(keys)
-        self.ids_are_distinct = _are_distinct(keys)
+        self.ids_are_distinct, self.id_bound = _are_distinct(keys), max(vocab.values(), default=0) + 1
         prefix_size: Size = len((model.continuing_subword_prefix or "").encode())
         hidden: set = set(hidden_ids)
         spelling: Memory = Memory()
@@ -124,4 +125,5 @@ class MergeTable:
         """A pair that is listed twice takes its last rank, as in tokenizers."""
         home, slot = self.slots + (pair >> self.shift), self.find(pair)
         slot[0] = Merge(pair, OFFERED | (NO_RANK - rank) << 5, slot.result & ~ID_MASK | result & ID_MASK)
+        self.end = max(self.end, slot + 1)
         home.result |= cython.cast(u32, slot != home) << passing_bit(pair)
