@@ -26,6 +26,7 @@ cdef class Task:
     cdef Size limit
     cdef Flag from_end
     cdef u64 seed
+    cdef object on_progress
     cdef Size seam_from(self, SourcePtr source, Size position) noexcept nogil
     cdef Status encode(self, WorkPtr work, PartPtr part) except? -1 nogil
     cdef Status feed_start(self, WorkPtr work, PartPtr part) except? -1 nogil

@@ -3,6 +3,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import cython
 from cython.cimports.cpython.exc import PyErr_CheckSignals
 from cython.cimports.cpython.pyport import PY_SSIZE_T_MAX
@@ -99,6 +101,7 @@ class Task:
     """How each text of a call is encoded, and where its tokens go.
 
     With a `limit`, only so many tokens at the start of a text, or `from_end`, are sure to be there and right.
+    `on_progress` may take texts out of the result, while other threads go on.
     """
 
     def __init__(
@@ -110,9 +113,10 @@ class Task:
         limit: Size,
         from_end: Flag,
         seed: u64,
+        on_progress: Callable[[], object] | None,
     ) -> None:
         self.stage, self.has_seams, self.template, self.result = stage, has_seams, template, result
-        self.limit, self.from_end, self.seed = limit, from_end, seed
+        self.limit, self.from_end, self.seed, self.on_progress = limit, from_end, seed, on_progress
 
     @cython.cfunc
     @cython.nogil
@@ -182,8 +186,8 @@ class Task:
 class Batch(Crew):
     """Texts that wait to be encoded, divided into units of about equal weight."""
 
-    def __init__(self, task: Task) -> None:
-        self.task, self.number = task, task.result.text_count()
+    def __init__(self, task: Task, number: Size) -> None:
+        self.task, self.number, self.on_progress = task, number, task.on_progress
         self.owners = list[object]()
         self.depth, self.aligned = task.stage.depth, task.result.aligned
         self.parts, self.unit_ends = Memory(), Memory(cython.sizeof(Size))
@@ -218,7 +222,7 @@ class Batch(Crew):
         if len(self.owners) < MOST_TEXTS and self.weight < MOST_WEIGHT:
             return self
         self.finish()
-        return Batch(self.task)
+        return Batch(self.task, self.number)
 
     @cython.cfunc
     @cython.exceptval(-1)
@@ -241,7 +245,8 @@ class Batch(Crew):
         self.window = 8 * helpers + 1
         self.places = Memory(2 * self.window * cython.sizeof(Buffer))
         result = self.task.result
-        result.tokens.expect(min(self.weight, MOST_WEIGHT) * min(result.width, 8))
+        if self.task.on_progress is None:
+            result.tokens.expect(min(self.weight, MOST_WEIGHT) * min(result.width, 8))
         self.run(helpers)
         return result
 
@@ -262,6 +267,8 @@ class Batch(Crew):
             parts[index].reach = work.out.size // (
                 cython.sizeof(Token) if self.aligned else cython.sizeof(u32)
             )
+        if self.task.on_progress is None:
+            self.task.result.tokens.prepare(parts[ends[unit + 1] - 1].reach * self.task.result.width)
         place = cython.cast(BufferPtr, self.places.buffer.data) + 2 * (unit % self.window)
         place[0], work.out = work.out, place[0]
         place[1], work.spellings = work.spellings, place[1]

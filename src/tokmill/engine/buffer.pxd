@@ -1,4 +1,4 @@
-from tokmill.engine.layout cimport SLACK, Buffer, BufferPtr, BytePtr, Size, Status
+from tokmill.engine.layout cimport SLACK, Buffer, BufferPtr, BytePtr, Flag, Size, Status, u64
 
 cdef Status grow(BufferPtr buffer, Size extra) except? -1 nogil
 cdef Status append(BufferPtr buffer, BytePtr data, Size size) except? -1 nogil
@@ -14,6 +14,8 @@ cdef inline BytePtr room(BufferPtr buffer, Size extra) except NULL nogil:
 
 cdef class Memory:
     cdef Buffer buffer
-    cdef Size next_huge_page
-    cdef Status expect(self, Size size) except? -1
-    cdef Status prepare(self, Size size) except? -1 nogil
+    cdef Flag is_huge
+    cdef u64 prepared
+    cdef u64 preparers
+    cdef Status expect(self, Size size) except? -1 nogil
+    cdef void prepare(self, Size size) noexcept nogil

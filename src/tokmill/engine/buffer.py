@@ -5,12 +5,12 @@ import cython
 from cython.cimports.cpython.buffer import PyBuffer_FillInfo
 from cython.cimports.libc.stdlib import calloc, free, realloc
 from cython.cimports.libc.string import memcpy
-from cython.cimports.tokmill.engine.buffer import room
-from cython.cimports.tokmill.engine.huge_pages import ask_for_huge_pages, fault_in
-from cython.cimports.tokmill.engine.layout import SLACK, BufferPtr, BytePtr, Size, Status
+from cython.cimports.tokmill.engine.intrinsics import atomic_add, atomic_load
+from cython.cimports.tokmill.engine.layout import SLACK, BufferPtr, BytePtr, Size, Status, u64
+from cython.cimports.tokmill.engine.pages import WORTH_A_TRY, ask_for_huge_pages, fault_in
 
-# From here on, page faults cost more than filling the memory does.
-HUGE = cython.declare(Size, 4 << 20)
+# Added to the number of threads that prepare a buffer's pages, while it moves.
+MOVING = cython.declare(u64, 1 << 32)
 
 
 @cython.cfunc
@@ -61,27 +61,34 @@ class Memory:
         PyBuffer_FillInfo(view, self, self.buffer.data, self.buffer.size, False, flags)
 
     @cython.cfunc
+    @cython.nogil
     @cython.exceptval(-1)
     def expect(self, size: Size) -> Status:
-        """Makes room for a result. Address space costs nothing until it is used, and saves moving."""
-        if size < HUGE:
-            room(cython.address(self.buffer), size)
-        elif self.buffer.size + size + SLACK > self.buffer.capacity:
-            # Ending in mid-page keeps the allocator's own bytes in the advised pages, so it can remap them.
-            grow(
-                cython.address(self.buffer),
-                (max(self.buffer.size + size, 2 * self.buffer.capacity) | 4095) + 2048 - self.buffer.size,
-            )
-            self.next_huge_page = ask_for_huge_pages(cython.address(self.buffer))
+        """Makes room for more of a result. Address space costs nothing until it is used, and saves moving."""
+        buffer, preparers = cython.address(self.buffer), cython.address(self.preparers)
+        if buffer.size + size + SLACK <= buffer.capacity:
+            return 0
+        atomic_add(preparers, MOVING)
+        while atomic_load(preparers) != MOVING:
+            pass
+        try:
+            if buffer.size + size >= WORTH_A_TRY:
+                # Ending in mid-page keeps the allocator's bytes in the advised pages, so it can remap them.
+                size = (max(buffer.size + size, 2 * buffer.capacity) | 4095) + 2048 - buffer.size
+            grow(buffer, size)
+            self.is_huge = ask_for_huge_pages(buffer)
+        finally:
+            atomic_add(preparers, -MOVING)
 
     @cython.cfunc
     @cython.nogil
-    @cython.exceptval(-1)
-    def prepare(self, size: Size) -> Status:
-        """Comes before each time that so many more bytes of a result are written."""
-        self.next_huge_page = fault_in(
-            cython.address(self.buffer), self.next_huge_page, self.buffer.size + size
-        )
+    @cython.exceptval(check=False)
+    def prepare(self, size: Size) -> cython.void:
+        """Gets the pages for so many more bytes of a result. Any thread may, so that they share the cost."""
+        start: Size = atomic_add(cython.address(self.prepared), size)
+        if atomic_add(cython.address(self.preparers), 1) < MOVING:
+            self.is_huge &= fault_in(cython.address(self.buffer), start, start + size, self.is_huge)
+        atomic_add(cython.address(self.preparers), -1)
 
     def trim(self) -> None:
         """Gives back the spare capacity."""

@@ -13,7 +13,6 @@ from tokmill.engine.models.base import Model
 from tokmill.engine.models.bpe import BPE
 from tokmill.engine.models.bytes import Bytes
 from tokmill.engine.pre_tokenizers.metaspace import MarkSpaces
-from tokmill.engine.pre_tokenizers.split import Split
 from tokmill.engine.stage import Stage
 from tokmill.engine.trials import rewrite
 from tokmill.engine.verdicts import SMALL_LETTERS
@@ -145,13 +144,8 @@ def _space_marker(steps: Sequence[normalizer_spec.Normalizer]) -> str | None:
 
 
 def _memo(stages: Sequence[Stage], joins: Joins | None) -> Memo:
-    rules = CutRules(stages, joins)
-    cutter = rules.cutter(joins)
-    one_word = not any(isinstance(stage, Split) for stage in stages)
     return Memo(
-        cutter,
-        cutter if one_word or joins is None else rules.cutter(None),
-        one_word,
+        *CutRules(stages, joins).cutters(joins),
         prefixes=any(stage.adds_prefix() for stage in stages),
         reads_head=any(isinstance(stage, MarkSpaces) and stage.first for stage in stages),
     )

@@ -15,8 +15,15 @@ from cython.cimports.cpython.pythread import (
     PyThread_allocate_lock,
     PyThread_type_lock,
 )
+from cython.cimports.cpython.time import monotonic
 from cython.cimports.tokmill.engine.buffer import Memory
-from cython.cimports.tokmill.engine.intrinsics import atomic_load, atomic_store, atomic_swap_if, wait_for_lock
+from cython.cimports.tokmill.engine.intrinsics import (
+    atomic_add,
+    atomic_load,
+    atomic_store,
+    atomic_swap_if,
+    wait_for_lock,
+)
 from cython.cimports.tokmill.engine.layout import Flag, Size, Status, U64Ptr, WorkPtr, u64
 from cython.cimports.tokmill.engine.workspace import Workspace, borrow
 
@@ -27,6 +34,7 @@ _never_free = cython.declare(PyThread_type_lock, PyThread_allocate_lock())
 PyThread_acquire_lock(_never_free, NOWAIT_LOCK)
 # How many units or naps pass between looks at Ctrl-C. Each look has to wait for the GIL.
 LOOK_EVERY = cython.declare(Size, 64)
+LONG_WAIT_SECONDS = cython.declare(cython.double, 0.002)
 
 
 @cython.cclass
@@ -55,6 +63,7 @@ class Crew:
             with contextlib.suppress(RuntimeError):
                 for _ in range(helpers):
                     _thread.start_new_thread(self.help, ())
+                    atomic_add(cython.address(self.absent), 1)
             with cython.nogil:
                 self.lead(cython.address(space.work))
         finally:
@@ -89,10 +98,25 @@ class Crew:
                     wait_for_lock(_never_free, NAP_MICROSECONDS, 0)
                     if idle % LOOK_EVERY == 0:
                         self.look_up()
+            if unit == 0 and atomic_load(cython.address(self.absent)):
+                # A new thread may be queued behind this one for milliseconds. Waking finds an idle core.
+                wait_for_lock(_never_free, NAP_MICROSECONDS, 0)
             self.collect(unit)
             atomic_store(cython.address(self.collected), unit + 1)
+            if self.on_progress is not None and unit + 1 < self.unit_count:
+                self.report(monotonic())
             if unit % LOOK_EVERY == LOOK_EVERY - 1:
                 self.look_up()
+
+    @cython.cfunc
+    @cython.with_gil
+    @cython.exceptval(-1)
+    def report(self, asked: cython.double) -> Status:
+        if monotonic() > asked + LONG_WAIT_SECONDS:
+            # Another Python thread is busy, and would make every report wait as long.
+            self.on_progress = None
+        elif self.on_progress:
+            self.on_progress()
 
     @cython.cfunc
     @cython.with_gil
@@ -104,6 +128,7 @@ class Crew:
 
     def help(self) -> None:
         space: Workspace = borrow(self.aligned)
+        atomic_add(cython.address(self.absent), -1)
         idle: Size = 0
         try:
             with cython.nogil:

@@ -45,8 +45,11 @@ class CutRules:
             self._proven(char, SPACE, len(stages)) == BREAK for char in self.members
         )
 
-    def cutter(self, joins: Joins | None) -> Cutter:
-        return Cutter(self, joins)
+    def cutters(self, joins: Joins | None) -> tuple[Cutter, Cutter]:
+        """For bare ids, and for aligned tokens, where it must be known whether a cut ends a word."""
+        cutter = Cutter(self, joins, (INSIDE, LOOSE))
+        verdicts = {self.verdict(left, right) & ~BEFORE for left in self.members for right in self.members}
+        return cutter, Cutter(self, joins, (INSIDE,)) if joins is not None and LOOSE in verdicts else cutter
 
     def _binds(self, left: int, right: int) -> bool:
         """A piece in which all neighbours are bound is one word: itself, with `lead` for a leading space."""

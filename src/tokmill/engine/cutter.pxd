@@ -7,6 +7,7 @@ cdef enum:
     CUT_BETWEEN = 7
     CUT_BEFORE_FIRST = 6
     UNBOUND = 5
+    SAME_WORD = 4
 
 cdef class Cutter:
     cdef Memory classes

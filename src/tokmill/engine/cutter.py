@@ -8,8 +8,8 @@ import cython
 from cython.cimports.libc.string import memcpy, memset
 from cython.cimports.tokmill.engine.buffer import Memory
 from cython.cimports.tokmill.engine.char_table import CharTable
-from cython.cimports.tokmill.engine.cutter import CUT_BEFORE_FIRST, CUT_BETWEEN, UNBOUND
-from cython.cimports.tokmill.engine.intrinsics import bits_at, char_at, char_before, mixed_char_at
+from cython.cimports.tokmill.engine.cutter import CUT_BEFORE_FIRST, CUT_BETWEEN, SAME_WORD, UNBOUND
+from cython.cimports.tokmill.engine.intrinsics import bits_at, char_at, char_before, load16, mixed_char_at
 from cython.cimports.tokmill.engine.joins import Joins, pair_bit
 from cython.cimports.tokmill.engine.layout import (
     CODE_POINTS,
@@ -18,6 +18,7 @@ from cython.cimports.tokmill.engine.layout import (
     PiecePtr,
     Size,
     U16Ptr,
+    U32Ptr,
     u8,
     u16,
     u32,
@@ -25,7 +26,7 @@ from cython.cimports.tokmill.engine.layout import (
 from cython.cimports.tokmill.engine.scan import Bits, Positions, list_bits
 from cython.cimports.tokmill.engine.trie import Keys
 
-from tokmill.engine.verdicts import BEFORE, BREAK, INSIDE, LOOSE
+from tokmill.engine.verdicts import BEFORE, BREAK, INSIDE
 
 # Characters from here on are in class 0, beside which there are no cuts.
 CLASSIFIED = cython.declare(u32, 0x20000)
@@ -63,16 +64,16 @@ def _mark(
 ) -> u8:
     """`image` is what the model sees for `right`. `spanned` is 1 if a token spans the two bytes that meet."""
     bit = pair_bit(left, image)
-    spanned |= char_pairs[bit >> 3] >> (bit & 7) & 1
+    spanned |= cython.cast(U32Ptr, char_pairs)[bit >> 5] >> (bit & 31) & 1
     return by_class[(classes[left] << 9) + (classes[right] << 1) + spanned]
 
 
 @cython.final
 @cython.cclass
 class Cutter:
-    """`rules` are CutRules. With `joins`, it also cuts inside words."""
+    """`rules` are CutRules. With `joins`, it also cuts at the gaps whose verdict is among `inner`."""
 
-    def __init__(self, rules: Any, joins: Joins | None) -> None:
+    def __init__(self, rules: Any, joins: Joins | None, inner: tuple[int, ...]) -> None:
         self.classes, self.space_image = rules.classes, rules.space_image
         self.joins = Joins(Keys(()), unknown=0) if joins is None else joins
         lead: bytes = rules.lead.encode()
@@ -90,9 +91,10 @@ class Cutter:
                     (found & ~BEFORE == BREAK) << CUT_BETWEEN
                     | bool(found & BEFORE) << CUT_BEFORE_FIRST
                     | (not rules.binds(first, second)) << UNBOUND
+                    | (found & ~BEFORE == INSIDE) << SAME_WORD
                 )
                 by_class[row << 9 | column << 1] = by_class[row << 9 | column << 1 | 1] = mark
-                if joins is not None and found & ~BEFORE in (INSIDE, LOOSE):
+                if joins is not None and found & ~BEFORE in inner:
                     image = self.space_image if second == 0x20 else second
                     if joins.strangeness[first] + joins.strangeness[image] < 2:
                         by_class[row << 9 | column << 1] |= 1 << CUT_BETWEEN
@@ -118,15 +120,17 @@ class Cutter:
                     by_bytes[right << 8 | left],
                 )
 
-    def cuts_between(self, left: str, right: str) -> bool:
-        """Whether it cuts between these two characters, whatever surrounds them."""
+    def cuts_between(self, left: str, right: str, words: bool) -> bool:
+        """Whether it cuts between these characters whatever surrounds them; with `words`, not inside one."""
         text: bytes = (left + right).encode()
         memory: Memory = Memory(len(text))
         memcpy(memory.buffer.data, cython.cast(BytePtr, text), len(text))
         piece = Piece(memory.buffer.data, len(text), cython.NULL, 0, False, False)
         marks = cython.declare(u8[64])
         cuts = cython.declare(u16[32])
-        return self.find(cython.address(piece), 1, 1, marks, cuts) == 1
+        return self.find(cython.address(piece), 1, 1, marks, cuts) == 1 and not (
+            words and marks[1] >> SAME_WORD & 1
+        )
 
     @cython.cfunc
     @cython.nogil
@@ -147,7 +151,7 @@ class Cutter:
         for position in positions[: list_bits(bits, count, positions)]:
             at = text + position
             before: u32 = (at - 1)[0]
-            left = before ^ (before ^ listed) & -(before >> 7)
+            left = before ^ (before ^ listed) & cython.cast(cython.schar, before) >> 7
             listed = mixed_char_at(at)
             image = listed ^ (space_image ^ 0x20) & -cython.cast(u32, listed == 0x20)
             marks[position] = _mark(by_class, classes, char_pairs, left, listed, image, marks[position])
@@ -158,9 +162,8 @@ class Cutter:
     def find(self, piece: PiecePtr, start: Size, count: Size, marks: BytePtr, cuts: U16Ptr) -> Size:
         """Marks `count` positions from `start`, which is at least 1, and returns how many are cuts.
 
-        Both `marks` and `cuts` count from the byte before `start`.
+        Both `marks` and `cuts` count from the byte before `start`, whose own mark stays as it is.
         """
-        pair = cython.declare(u16)
         bits = cython.declare(Bits)
         data, by_bytes = piece.data + start - 1, self.by_bytes.buffer.data
         # The next mark is needed too, since it may ask for a cut before its first character.
@@ -171,14 +174,13 @@ class Cutter:
         for index in range((marked + 15) >> 4):
             beyond_ascii |= bits_at(data + 16 * index, 7)
             for lane in range(16):
-                memcpy(cython.address(pair), data + 16 * index + lane, 2)
-                marks[16 * index + lane + 1] = by_bytes[pair]
+                marks[16 * index + lane + 1] = by_bytes[load16(data + 16 * index + lane)]
         if beyond_ascii and not piece.ascii:
             self.mark_beyond_ascii(piece.data, start, marked, marks + 1)
         if start == 1 and marks[1] >> CUT_BEFORE_FIRST & 1:
             # There is no cutting before the first character, where a prefix may yet appear.
             marks[1] = 1 << UNBOUND
-        marks[0] = marks[marked + 1] = 0
+        marks[marked + 1] = 0
         for index in range((count + 16) >> 4):
             at = marks + 16 * index
             bits[index] = bits_at(at, CUT_BETWEEN) | bits_at(at + 1, CUT_BEFORE_FIRST)

@@ -10,6 +10,9 @@ cdef class Encoded:
     cdef Flag aligned
     cdef Size width
     cdef Size total
+    cdef Size taken
+    cdef Size spelled_bytes_taken
+    cdef Encoded copy(self, Size first, Size last, Size end)
     cdef Size text_count(self) noexcept nogil
     cdef Size start(self, Size text) noexcept nogil
     cdef Status add_tokens(self, BufferPtr out, BufferPtr spellings) except? -1 nogil

@@ -1,6 +1,8 @@
 # cython: infer_types=True
 """The tokens of many texts, end to end."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 import cython
@@ -62,7 +64,7 @@ class Encoded:
         tokens, ids = cython.address(self.tokens.buffer), cython.cast(U32Ptr, out.data)
         count: Size = out.size // (cython.sizeof(Token) if self.aligned else cython.sizeof(u32))
         index: Size
-        self.tokens.prepare(count * self.width)
+        self.tokens.expect(count * self.width)
         if self.width == 2:
             narrow = cython.cast(cython.pointer[uint16_t], room(tokens, 2 * count))
             for index in range(count):
@@ -82,6 +84,42 @@ class Encoded:
                 spelling = next_spelling(spelling)
             append(cython.address(self.spellings.buffer), spellings.data, spellings.size)
         self.total += count
+
+    def waiting(self) -> int:
+        """How many whole texts there are that `take` has not taken."""
+        return self.text_count() - self.taken
+
+    def take(self, count: Size) -> Encoded:
+        """A copy of the next texts. Once all whole ones are taken, their memory is used again."""
+        part = self.copy(self.taken, self.taken + count, self.start(self.taken + count))
+        self.taken += count
+        if self.taken == self.text_count():
+            rest = self.copy(self.taken, self.taken, self.total)
+            self.tokens, self.starts, self.spellings = rest.tokens, rest.starts, rest.spellings
+            self.total, self.taken, self.spelled_bytes_taken = rest.total, 0, 0
+        return part
+
+    @cython.cfunc
+    def copy(self, first: Size, last: Size, end: Size) -> Encoded:
+        """Has these texts, and the tokens up to `end`. Each copy begins where the one before it ended."""
+        part: Encoded = Encoded(self.width, self.aligned)
+        start = self.start(first)
+        text: Size
+        for text in range(first, last):
+            part.add_start(self.start(text + 1) - start)
+        part.total = end - start
+        tokens = self.tokens.buffer.data + start * self.width
+        append(cython.address(part.tokens.buffer), tokens, part.total * self.width)
+        spellings = self.spellings.buffer
+        while self.spelled_bytes_taken < spellings.size:
+            spelling = cython.cast(SpellingPtr, spellings.data + self.spelled_bytes_taken)
+            if spelling.token >= end:
+                break
+            spelling.token -= start
+            size = cython.cast(BytePtr, next_spelling(spelling)) - cython.cast(BytePtr, spelling)
+            append(cython.address(part.spellings.buffer), cython.cast(BytePtr, spelling), size)
+            self.spelled_bytes_taken += size
+        return part
 
     def counts(self) -> list[int]:
         text: Size

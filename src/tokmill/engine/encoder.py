@@ -1,7 +1,7 @@
 # cython: infer_types=True
 """Runs texts through a chain of stages."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import cython
@@ -74,7 +74,11 @@ class Encoder:
             count: Size = work.out.size // cython.sizeof(u32)
             return count if only_counts else id_list(cython.cast(U32Ptr, work.out.data), count)
         finally:
-            space.give_back(self.stage.depth)
+            # Only normalizers that lengthen it greatly make a short text need much memory.
+            if work.out.capacity > 16 * SHORT_TEXT * cython.sizeof(u32):
+                space.give_back(self.stage.depth)
+            else:
+                space.put_back()
 
     def encode_into(
         self,
@@ -84,12 +88,15 @@ class Encoder:
         limit: Size = 0,
         from_end: Flag = False,
         seed: u64 = 0,
+        on_progress: Callable[[], object] | None = None,
     ) -> Encoded:
         """Adds texts to `result`. With a `limit`, tokens beyond it may be missing or wrong."""
         # Words are numbered from the start, so aligned tokens cannot be taken from the end alone.
         limit = 0 if from_end and result.aligned else min(limit, 1 << 40)
-        task = Task(self.stage, self.seams[result.aligned], template, result, limit, from_end, seed)
-        batch: Batch = Batch(task)
+        task = Task(
+            self.stage, self.seams[result.aligned], template, result, limit, from_end, seed, on_progress
+        )
+        batch: Batch = Batch(task, result.text_count())
         source = cython.declare(Source)
         if isinstance(texts, PackedTexts):
             return _encode_packed(batch, texts, texts.data, texts.offsets)

@@ -3,12 +3,13 @@
 
 from libc.string cimport memcpy
 
-from tokmill.engine.layout cimport BytePtr, NodePtr, PiecePtr, Size, U32Ptr, U64Ptr, u8, u32, u64
+from tokmill.engine.layout cimport BytePtr, NodePtr, PiecePtr, Size, U32Ptr, U64Ptr, u8, u16, u32, u64
 
 cdef extern from * nogil:
     """
     #if defined(__GNUC__)
     #define tm_prefetch(p) __builtin_prefetch(p)
+    #define tm_lowest_bit(bits) __builtin_ctz(bits)
     #define tm_load(p) __atomic_load_n(p, __ATOMIC_ACQUIRE)
     #define tm_store(p, v) __atomic_store_n(p, v, __ATOMIC_RELEASE)
     #define tm_add(p, v) __atomic_fetch_add(p, v, __ATOMIC_ACQ_REL)
@@ -16,6 +17,7 @@ cdef extern from * nogil:
     #else
     #include <intrin.h>
     #define tm_prefetch(p) ((void)0)
+    static inline int tm_lowest_bit(unsigned long bits) { _BitScanForward(&bits, bits); return bits; }
     #define tm_load(p) ((uint64_t)_InterlockedOr64((volatile __int64*)(p), 0))
     #define tm_store(p, v) ((void)_InterlockedExchange64((volatile __int64*)(p), v))
     #define tm_add(p, v) ((uint64_t)_InterlockedExchangeAdd64((volatile __int64*)(p), v))
@@ -60,11 +62,14 @@ cdef extern from * nogil:
     #if defined(__linux__)
     #include <sys/mman.h>
     #define tm_huge(p, n, on) ((void)madvise( (char*)(p) - ((size_t)(p) & 4095), (n) + ((size_t)(p) & 4095), (on) ? MADV_HUGEPAGE : MADV_NOHUGEPAGE))
+    #define tm_populate(p, n) ((void)madvise( (char*)(p) - ((size_t)(p) & 4095), (n) + ((size_t)(p) & 4095), 23 /* MADV_POPULATE_WRITE */))
     #else
     #define tm_huge(p, n, on) ((void)0)
+    #define tm_populate(p, n) ((void)0)
     #endif
     """
     void prefetch "tm_prefetch"(const void* address)
+    Size lowest_bit "tm_lowest_bit"(u32 bits)
     u64 atomic_load "tm_load"(U64Ptr address)
     void atomic_store "tm_store"(U64Ptr address, u64 value)
     u64 atomic_add "tm_add"(U64Ptr address, u64 amount)
@@ -77,6 +82,7 @@ cdef extern from * nogil:
     # By the high half of a character's first byte: how to get its code point from the bits of four bytes.
     const u8[16] CODE_SHIFTS "tm_code_shifts"
     const u32[16] CODE_MASKS "tm_code_masks"
+    void populate "tm_populate"(void* address, size_t size)
     void advise_huge_pages "tm_huge"(void* address, size_t size, bint wanted)
 
 cdef extern from "Python.h":
@@ -85,6 +91,12 @@ cdef extern from "Python.h":
 
 cdef extern from "pythread.h" nogil:
     int wait_for_lock "PyThread_acquire_lock_timed"(void* lock, long long microseconds, int interruptible)
+
+
+cdef inline u16 load16(const void* address) noexcept nogil:
+    cdef u16 value
+    memcpy(&value, address, 2)
+    return value
 
 
 cdef inline u64 load64(const void* address) noexcept nogil:

@@ -83,7 +83,6 @@ ctypedef struct Scratch:
     Buffer copy
     Size head
     Flag ascii
-    PyObject* table  # a reference that keeps a memo's table alive while this thread reads it
 ctypedef Scratch* ScratchPtr
 
 # All that changes while one thread encodes. Stages themselves are shared.
@@ -96,6 +95,7 @@ ctypedef struct Work:
     Size enough  # once `out` has this size, whatever follows may be skipped
     Flag defers  # the model leaves words in the queue until it is told to catch up
     u64 random
+    PyObject* table  # a reference that keeps the memo's table alive while this thread reads it
     Scratch input
     Scratch[MAX_STAGES] scratch
 ctypedef Work* WorkPtr

@@ -7,6 +7,7 @@ from cython.cimports.cpython.ref import Py_INCREF, Py_XINCREF
 from cython.cimports.cpython.sequence import PySequence_Fast_ITEMS
 from cython.cimports.cpython.tuple import PyTuple_New
 from cython.cimports.libc.stdint import int64_t
+from cython.cimports.libc.string import memset
 from cython.cimports.tokmill.engine.intrinsics import untrack
 from cython.cimports.tokmill.engine.layout import Size, U32Ptr, u64
 from cython.cimports.tokmill.engine.lists import Reference
@@ -18,6 +19,19 @@ _ints = cython.declare(Reference[1 << 19])
 SHARED_STARTS = cython.declare(u64, 8192)
 SHARED_LENGTHS = cython.declare(u64, 16)
 _spans = cython.declare(Reference[8192 * 16])
+# How far each table is in use. A page that is first read and then written faults twice, and the second time
+# halts every core, so each is written as it comes into use.
+_int_bound = cython.declare(u64, 0)
+_start_bound = cython.declare(u64, 0)
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _extend(table: cython.pointer[Reference], bound: u64, index: u64, width: u64) -> u64:
+    """Returns a new bound, past `index`."""
+    extended: u64 = (index | 511) + 1
+    memset(table + bound * width, 0, (extended - bound) * width * cython.sizeof(Reference))
+    return extended
 
 
 @cython.cfunc
@@ -32,8 +46,11 @@ def _reference(item: object) -> Reference:
 @cython.inline
 def _number(number: int64_t) -> Reference:
     """A new reference. A negative number stands for None."""
-    if cython.cast(u64, number) >= SHARED:
-        return _reference(None if number < 0 else cython.cast(object, number))
+    global _int_bound
+    if cython.cast(u64, number) >= _int_bound:
+        if cython.cast(u64, number) >= SHARED:
+            return _reference(None if number < 0 else cython.cast(object, number))
+        _int_bound = _extend(_ints, _int_bound, number, 1)
     if not _ints[number]:
         _ints[number] = _reference(number)
     shared = _ints[number]
@@ -65,8 +82,11 @@ def number_list(numbers: cython.pointer[int64_t], count: Size) -> list:
 @cython.inline
 def _span(start: int64_t, end: int64_t) -> Reference:
     """A new reference."""
+    global _start_bound
     if cython.cast(u64, start) >= SHARED_STARTS or cython.cast(u64, end - start) >= SHARED_LENGTHS:
         return _new_span(start, end)
+    if cython.cast(u64, start) >= _start_bound:
+        _start_bound = _extend(_spans, _start_bound, start, SHARED_LENGTHS)
     place = _spans + start * SHARED_LENGTHS + end - start
     if not place[0]:
         place[0] = _new_span(start, end)

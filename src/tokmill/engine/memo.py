@@ -8,7 +8,7 @@ import cython
 from cython.cimports.cpython.ref import Py_XDECREF, Py_XINCREF, PyObject
 from cython.cimports.libc.string import memcmp, memcpy
 from cython.cimports.tokmill.engine.buffer import room
-from cython.cimports.tokmill.engine.cutter import UNBOUND, Cutter
+from cython.cimports.tokmill.engine.cutter import SAME_WORD, UNBOUND, Cutter
 from cython.cimports.tokmill.engine.intrinsics import (
     atomic_add,
     atomic_load,
@@ -52,6 +52,7 @@ from cython.cimports.tokmill.engine.models.base import Model, queue_word
 from cython.cimports.tokmill.engine.scan import BLOCK
 from cython.cimports.tokmill.engine.signals import heed_signals_between
 from cython.cimports.tokmill.engine.stage import Stage, next_spelling
+from cython.cimports.tokmill.engine.workspace import let_go_of_tables
 
 SHAPES = cython.declare(Shape[17])
 SHAPES[:] = [
@@ -76,7 +77,7 @@ MOST_SLOTS = cython.declare(Size[2], [1 << 20, 1 << 18])
 @cython.final
 @cython.cclass
 class Memo(Stage):
-    """`cutter` may cut inside words. `word_cutter` is for aligned tokens, and does so only with `one_word`.
+    """`cutter` is for bare ids, and `word_cutter` for aligned tokens.
 
     With `prefixes` or `reads_head`, later stages treat a piece differently at a start, or at the text's head.
     """
@@ -84,7 +85,6 @@ class Memo(Stage):
     model: Model
     cutter: Cutter
     word_cutter: Cutter
-    one_word: Flag
     prefixes: Flag
     reads_head: Flag
     tables: list
@@ -96,13 +96,15 @@ class Memo(Stage):
         self,
         cutter: Cutter,
         word_cutter: Cutter,
-        one_word: Flag,
         prefixes: Flag,
         reads_head: Flag,
     ) -> None:
-        self.cutter, self.word_cutter, self.one_word = cutter, word_cutter, one_word
+        self.cutter, self.word_cutter = cutter, word_cutter
         self.prefixes, self.reads_head = prefixes, reads_head
         self.tables = [None, None]
+
+    def __dealloc__(self) -> None:
+        let_go_of_tables()
 
     def hand_to(self, later: Stage) -> None:
         super().hand_to(later)
@@ -111,9 +113,7 @@ class Memo(Stage):
         self.model = later
 
     def cuts_between(self, left: str, right: str, aligned: bool) -> bool:
-        if aligned:
-            return not self.one_word and self.word_cutter.cuts_between(left, right)
-        return self.cutter.cuts_between(left, right)
+        return (self.word_cutter if aligned else self.cutter).cuts_between(left, right, aligned)
 
     @cython.cfunc
     @cython.with_gil
@@ -129,11 +129,12 @@ class Memo(Stage):
                 table = table.successor(MOST_SLOTS[work.aligned])
             finally:
                 self.renewing = False
+            let_go_of_tables()
         self.tables[work.aligned] = table
         held = self.current[work.aligned] = cython.cast(cython.pointer[PyObject], table)
         Py_XINCREF(held)
-        Py_XDECREF(work.scratch[self.depth].table)
-        work.scratch[self.depth].table = held
+        Py_XDECREF(work.table)
+        work.table = held
 
     @cython.cfunc
     @cython.nogil
@@ -145,6 +146,7 @@ class Memo(Stage):
         scratch.extra.size = 0
         block = cython.cast(BlockPtr, room(cython.address(scratch.extra), cython.sizeof(Block)))
         start: Size = 0
+        block.marks[0] = 0
         while start < piece.size and work.out.size < work.enough:
             block.text, block.start, block.bounds[0] = piece.data + start, start, 0
             # Where few more tokens are wanted, a small block wastes less.
@@ -153,15 +155,15 @@ class Memo(Stage):
             if not block.count:
                 start = self.pass_long_piece(work, piece, block, start + size)
                 continue
-            if not scratch.table or scratch.table != self.current[work.aligned]:
+            if not work.table or work.table != self.current[work.aligned]:
                 self.take_table(work)
-            _probe(cython.cast(MemoTable, scratch.table), block, self.flags(piece) if start == 0 else 0)
+            _probe(cython.cast(MemoTable, work.table), block, self.flags(piece) if start == 0 else 0)
             if strays := _list_strays(block):
-                self.compute(work, cython.cast(MemoTable, scratch.table), piece, block, strays)
+                self.compute(work, cython.cast(MemoTable, work.table), piece, block, strays)
             self.output(work, piece, block)
-            if strays and not self.renewing and cython.cast(MemoTable, scratch.table).is_full():
+            if strays and not self.renewing and cython.cast(MemoTable, work.table).is_full():
                 self.take_table(work)
-            start += block.bounds[block.count]
+            start, block.marks[0] = start + block.bounds[block.count], block.marks[block.bounds[block.count]]
             heed_signals_between(block.start, start)
 
     @cython.cfunc
@@ -188,14 +190,15 @@ class Memo(Stage):
             heed_signals_between(end, end + BLOCK)
             end += BLOCK
         end += block.bounds[1]
+        work.word -= block.marks[0] >> SAME_WORD & 1
         self.pass_on(work, piece, block.start, end)
+        block.marks[0] = block.marks[block.bounds[1]]
         return end
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(-1)
     def pass_on(self, work: WorkPtr, piece: PiecePtr, start: Size, end: Size) -> Status:
-        work.word -= self.one_word and start > 0
         part = _part(piece, start, end - start)
         part.origins = piece.origins + start if work.aligned else cython.NULL
         self.next.run(work, cython.address(part))
@@ -298,13 +301,13 @@ class Memo(Stage):
     @cython.exceptval(-1)
     def output_spilled(self, work: WorkPtr, piece: PiecePtr, block: BlockPtr, index: Size) -> Status:
         slot, start = block.probes[index].slot, block.start + block.bounds[index]
+        work.word -= block.marks[block.bounds[index]] >> SAME_WORD & 1
         if not slot.value_low:
             return self.pass_on(work, piece, start, block.start + block.bounds[index + 1])
         size: Size = cython.cast(u32, slot.value_high)
         out, value = room(cython.address(work.out), size), cython.cast(BytePtr, slot.value_low)
         work.out.size += size
         if work.aligned:
-            work.word -= self.one_word and start > 0
             count: Size = size // cython.sizeof(Token)
             _place(
                 cython.cast(TokenPtr, out),

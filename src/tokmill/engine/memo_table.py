@@ -16,7 +16,6 @@ from mmap import ACCESS_COPY, mmap
 import cython
 from cython.cimports.cpython.buffer import PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
 from cython.cimports.libc.string import memcmp, memcpy
-from cython.cimports.tokmill.engine.huge_pages import HUGE_PAGE, ask_for_huge_pages, fault_in
 from cython.cimports.tokmill.engine.intrinsics import (
     atomic_add,
     atomic_load,
@@ -36,6 +35,7 @@ from cython.cimports.tokmill.engine.layout import (
     u64,
 )
 from cython.cimports.tokmill.engine.memo_table import SHORT_KEY, home
+from cython.cimports.tokmill.engine.pages import HUGE_PAGE, WORTH_A_TRY, ask_for_huge_pages, fault_in
 
 PROBES = cython.declare(Size, 16)
 # The `key_high` of a slot that is being written.
@@ -43,7 +43,8 @@ CLAIMED = cython.declare(u64, 0x8000000000000000)
 # The arena's first word counts its used bytes.
 ARENA_SIZE = cython.declare(u64, 24 << 20)
 ARENA_START = cython.declare(u64, 64)
-FIRST_CAPACITY = 1 << 14
+# New pages cost more than moving entries does, so the middle steps are small.
+CAPACITIES = 1 << 14, 1 << 16, 1 << 17, 1 << 18, 1 << 20
 
 
 @cython.cfunc
@@ -58,9 +59,9 @@ def _address(pages: object) -> BytePtr:
 @cython.final
 @cython.cclass
 class MemoTable:
-    def __init__(self, capacity: Size = FIRST_CAPACITY, arena: mmap | None = None) -> None:
+    def __init__(self, capacity: Size = CAPACITIES[0], arena: mmap | None = None) -> None:
         size: Size = (capacity + PROBES) * cython.sizeof(Slot)
-        alignment: Size = HUGE_PAGE if size >= HUGE_PAGE else 64
+        alignment: Size = HUGE_PAGE if size >= WORTH_A_TRY else 64
         # Mapped pages cost nothing until they are used, and go back to the system with their table.
         self.pages = mmap(-1, size + alignment, access=ACCESS_COPY)
         self.arena_pages = mmap(-1, ARENA_SIZE, access=ACCESS_COPY) if arena is None else arena
@@ -68,11 +69,8 @@ class MemoTable:
         self.slots = cython.cast(SlotPtr, start + (-cython.cast(Size, start) & (alignment - 1)))
         whole = Buffer(cython.cast(BytePtr, self.slots), 0, capacity * cython.sizeof(Slot))
         # A page that is first read and then written faults twice, and the second time halts every core.
-        index: Size
         with cython.nogil:
-            fault_in(cython.address(whole), ask_for_huge_pages(cython.address(whole)), whole.capacity)
-            for index in range(0, capacity, 128):
-                self.slots[index].key_high = 0
+            fault_in(cython.address(whole), 0, whole.capacity, ask_for_huge_pages(cython.address(whole)))
         self.capacity, self.shift = capacity, 65 - int(capacity).bit_length()
 
     @cython.cfunc
@@ -148,7 +146,7 @@ class MemoTable:
         """A larger table with the same entries or, at the bound, an empty one."""
         if self.capacity >= most_slots or cython.cast(U64Ptr, self.arena)[0] >= ARENA_SIZE:
             return MemoTable()
-        larger: MemoTable = MemoTable(min(4 * self.capacity, most_slots), self.arena_pages)
+        larger: MemoTable = MemoTable(CAPACITIES[CAPACITIES.index(self.capacity) + 1], self.arena_pages)
         index: Size
         with cython.nogil:
             for index in range(self.capacity + PROBES):

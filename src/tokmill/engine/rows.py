@@ -84,6 +84,7 @@ class Rows:
         second: Encoded | None,
         truncation: Truncation | None,
         whole_lengths: Callable[[int], tuple[int, int] | None],
+        first_sample: Size,
     ) -> None:
         self.template, self.first, self.second, self.memory = template, first, second, Memory()
         self.text_count = 1 if second is None else 2
@@ -92,11 +93,12 @@ class Rows:
         plain: Flag = truncation is not None and truncation.cuts_single_plainly and second is None
         whole = cython.declare(Window[2])
         whole[1] = Window(0, 0, False)
-        sample: Size
-        for sample in range(first.text_count()):
-            whole[0] = Window(first.start(sample), first.start(sample + 1), False)
+        text: Size
+        for text in range(first.text_count()):
+            sample = first_sample + text
+            whole[0] = Window(first.start(text), first.start(text + 1), False)
             if second is not None:
-                whole[1] = Window(second.start(sample), second.start(sample + 1), False)
+                whole[1] = Window(second.start(text), second.start(text + 1), False)
             lengths = (whole[0].end - whole[0].start, whole[1].end - whole[1].start)
             if truncation is None or lengths[0] + lengths[1] <= budget:
                 self.add_row(sample, whole[0], whole[1])
@@ -178,21 +180,21 @@ class Rows:
         index: Size
         return [max(self.row(index).length, self.width) for index in range(self.count)]
 
-    def columns(self, names: tuple) -> list[list[list]]:
-        """Whole columns, with one list for each row. Bare ids are used up by the first."""
-        columns = []
+    def add_to(self, columns: dict) -> None:
+        """Adds a list for each row to each named column. Bare ids are used up by the first.
+
+        The collector does not know of these lists until `release_columns`.
+        """
         # The new lists and tuples would start the collector many times, and it could free none of them.
         # No Python code runs during the pause, so no thread can see it.
         was_on = pause_collector()
         try:
-            for name in names:
-                columns.append(self.untracked_lists(name, 0, self.count))
+            for name, lists in columns.items():
+                lists += self.untracked_lists(name, 0, self.count)
                 self.forget_ids()
         finally:
             if was_on:
                 resume_collector()
-        _collect_if_due()
-        return [_tracked(lists) for lists in columns]
 
     def cells(self, name: str, index: Size) -> list:
         """One row of a column."""
@@ -306,12 +308,13 @@ class Rows:
         return out + count
 
 
-@cython.cfunc
-@cython.exceptval(-1)
-def _collect_if_due() -> Status:
-    """Any new container asks for an overdue collection. Python 3.12 and later put it off until this check."""
+def release_columns(columns: dict) -> None:
+    """Lets an overdue collection pass first, so that it does not walk them."""
+    # Any new container asks for it. Python 3.12 and later put it off until this check.
     _ = set()
     PyErr_CheckSignals()
+    for lists in columns.values():
+        _tracked(lists)
 
 
 @cython.cfunc

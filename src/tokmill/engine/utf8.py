@@ -138,7 +138,7 @@ def _write_group(out: BytePtr, units: cython.pointer[Unit]) -> Size:
 
 @cython.cfunc
 @cython.nogil
-def _valid_until(data: BytePtr, size: Size) -> Size:
+def valid_until(data: BytePtr, size: Size) -> Size:
     """How much is well-formed UTF-8. A character is, if writing it again gives the same bytes."""
     again = cython.declare(u8[8])
     position: Size = 0
@@ -163,7 +163,7 @@ def append_source(buffer: BufferPtr, source: SourcePtr, start: Size, end: Size) 
         out = room(buffer, end - start)
         memcpy(out, source.data + start, end - start)
         buffer.size += end - start
-        return end if source.ascii else start + _valid_until(out, end - start)
+        return end if source.ascii else start + valid_until(out, end - start)
     room(buffer, end - start)
     if source.width == 1:
         return _append_units[u8](buffer, source.data, start, end)

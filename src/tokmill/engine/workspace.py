@@ -28,7 +28,6 @@ from cython.cimports.tokmill.engine.utf8 import append_source, unit_at
 STAGE_LIMIT = MAX_STAGES
 # An idle workspace keeps no buffer larger than this.
 KEPT_SIZE = cython.declare(Size, 1 << 20)
-_idle = cython.declare(list, [])
 
 
 @cython.cfunc
@@ -40,8 +39,7 @@ def _shrink(buffer: BufferPtr) -> Status:
 
 @cython.cfunc
 @cython.inline
-def _clear(scratch: ScratchPtr) -> Status:
-    Py_CLEAR(scratch.table)
+def _shrink_all(scratch: ScratchPtr) -> Status:
     _shrink(cython.address(scratch.text))
     _shrink(cython.address(scratch.origins))
     _shrink(cython.address(scratch.extra))
@@ -59,22 +57,46 @@ class Workspace:
         """`depth` is that of the first stage that ran."""
         index: Size
         for index in range(depth + 1):
-            _clear(cython.address(self.work.scratch[index]))
-        _clear(cython.address(self.work.input))
+            _shrink_all(cython.address(self.work.scratch[index]))
+        _shrink_all(cython.address(self.work.input))
         _shrink(cython.address(self.work.out))
         _shrink(cython.address(self.work.spellings))
         _shrink(cython.address(self.work.queue.text))
         _shrink(cython.address(self.work.queue.origins))
-        _idle.append(self)
+        Py_CLEAR(self.work.table)
+        self.put_back()
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def put_back(self) -> cython.void:
+        """The quick way after a short text. It keeps hold of its memo's table, for the next one."""
+        global _idle
+        self.next_idle, _idle = _idle, self
+
+
+_idle = cython.declare(Workspace, None)
 
 
 @cython.cfunc
 def borrow(aligned: Flag) -> Workspace:
-    space: Workspace = _idle.pop() if _idle else Workspace()
+    global _idle
+    space: Workspace = Workspace() if _idle is None else _idle
+    if space is _idle:
+        _idle, space.next_idle = space.next_idle, None
     space.work.out.size = space.work.spellings.size = 0
     space.work.queue.words.size = space.work.queue.text.size = space.work.queue.origins.size = 0
     space.work.aligned, space.work.enough, space.work.defers = aligned, PY_SSIZE_T_MAX, False
     return space
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def let_go_of_tables() -> cython.void:
+    """Lets the tables go that only idle workspaces still hold."""
+    space: Workspace = _idle
+    while space is not None:
+        Py_CLEAR(space.work.table)
+        space = space.next_idle
 
 
 @cython.cfunc

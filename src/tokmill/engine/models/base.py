@@ -72,7 +72,8 @@ class Model(Stage):
         first = cython.cast(WordPtr, queue.words.data)
         end = first + queue.words.size // cython.sizeof(Word)
         queue.words.size = queue.text.size = queue.origins.size = 0
-        self.encode_words(work, cython.address(text), first, end)
+        if first < end:
+            self.encode_words(work, cython.address(text), first, end)
         work.word = next_number
 
     @cython.cfunc

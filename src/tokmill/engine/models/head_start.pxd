@@ -1,32 +1,40 @@
+from libc.stdint cimport int16_t
+
 from tokmill.engine.buffer cimport Memory
-from tokmill.engine.layout cimport BytePtr, Size, SpanPtr, Status, u32
+from tokmill.engine.layout cimport BytePtr, Flag, PiecePtr, Size, Status, U32Ptr, u8, u32
 from tokmill.engine.models.merge_table cimport MergeTable
-from tokmill.engine.models.merging cimport SymbolPtr
+from tokmill.engine.models.merging cimport BoardPtr
 from tokmill.engine.trie cimport Keys
 
-# A token of two bytes, or of one three-byte character. The offer is the weakest on the way to it, or 0.
-ctypedef struct Unit:
-    u32 offer
-    u32 id
-ctypedef Unit* UnitPtr
+# Higher for a better rank, and 0 for none or one that is too poor to tell apart.
+ctypedef int16_t Priority
 
-# Two neighbouring bytes: what they merge into, and the best offer that could take one out of its unit.
+# Two neighbouring bytes: that of their own merge, and the best of a merge that takes one out of its unit.
 ctypedef struct Gap:
-    Unit unit
-    u32 threat
+    Priority own
+    Priority threat
 ctypedef Gap* GapPtr
+
+# A token, and the lowest priority on the way to it.
+ctypedef struct Made:
+    u32 id
+    Priority priority
 
 # What the tables need to know of a token.
 ctypedef struct Outline:
-    u32 best_use  # the best offer of a merge that it is part of
-    unsigned char first
-    unsigned char last
-    unsigned char size  # at most 4
+    Priority best_use  # of a merge that it is part of
+    u8 first
+    u8 last
+    u8 is_fragment  # it may be a part of a unit
 ctypedef Outline* OutlinePtr
 
 cdef class HeadStart:
-    cdef u32[256] byte_values
-    cdef Memory gaps
-    cdef Memory chars
+    cdef Memory memory
+    cdef GapPtr gaps
+    cdef Priority* char_priorities
+    cdef U32Ptr unit_ids
     cdef Status learn(self, MergeTable table, Keys keys) except? -1
-    cdef Size spell(self, SymbolPtr symbols, SpanPtr spans, BytePtr text, Size start, Size end) except? -1 nogil
+    cdef Memory note_threats(self, MergeTable table, Keys keys)
+    cdef Made make(self, MergeTable table, BytePtr token, Size size) noexcept
+    cdef Status spell(self, BoardPtr board, PiecePtr text) except? -1 nogil
+    cdef void join_chars(self, PiecePtr text, GapPtr gaps, U32Ptr units) noexcept nogil

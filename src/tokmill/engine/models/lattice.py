@@ -4,7 +4,7 @@
 import cython
 from cython.cimports.libc.string import memset
 from cython.cimports.tokmill.engine.buffer import room
-from cython.cimports.tokmill.engine.intrinsics import bits_within, char_size, mixed_char_at
+from cython.cimports.tokmill.engine.intrinsics import bits_within, mixed_char_at
 from cython.cimports.tokmill.engine.layout import (
     WORD_END,
     BytePtr,
@@ -12,10 +12,17 @@ from cython.cimports.tokmill.engine.layout import (
     Size,
     U32Ptr,
     WorkPtr,
+    u8,
     u32,
+    u64,
 )
 from cython.cimports.tokmill.engine.models.lattice import WINDOW, Edge, EdgePtr, Walk, WalkPtr
 from cython.cimports.tokmill.engine.scan import Bits, Positions, list_bits
+
+# What a span grows by.
+ONE_BYTE = cython.declare(u64, 1 << 32)
+# By the high half of the first byte.
+CHAR_SIZES = cython.declare(u8[16], [1, 1, 1, 1, 1, 1, 1, 1, 0, 0, 0, 0, 2, 2, 3, 4])
 
 
 @cython.cfunc
@@ -36,33 +43,31 @@ def find_edges(
     found = cython.address(work.scratch[0].origins)
     found.size = 0
     edge: EdgePtr = cython.cast(EdgePtr, room(found, count * cython.sizeof(Edge)))
+    going: WalkPtr = walks
     for index in range(count):
-        first: u32 = start + positions[index]
-        end: u32 = first + char_size(text[first])
+        first: u64 = start + positions[index]
+        span = first | first + CHAR_SIZES[text[first] >> 4] << 32
         node: u32 = char_nodes[mixed_char_at(text + first)]
-        walks[index] = Walk(first, end, node, nodes[node].base)
-        edge[index] = Edge(first, end, nodes[node].value)
+        going.span, going.node, edge.span, edge.value = span, node, span, nodes[node].value
+        going, edge = going + (node != 0), edge + 1
     found.size = count * cython.sizeof(Edge)
 
-    while count:
-        edge = cython.cast(EdgePtr, room(found, count * cython.sizeof(Edge)))
-        going: WalkPtr = walks
+    while count := going - cython.cast(WalkPtr, walks):
+        edge, going = cython.cast(EdgePtr, room(found, count * cython.sizeof(Edge))), walks
         for index in range(count):
-            walk: Walk = walks[index]
+            span, node = walks[index].span, walks[index].node
             # No token holds WORD_END, so a walk stays inside its word.
-            child: u32 = walk.base ^ text[walk.end]
-            goes: Size = nodes[child].parent == walk.node
-            going[0] = Walk(walk.start, walk.end + 1, child, nodes[child].base)
-            edge[0] = Edge(walk.start, walk.end + 1, nodes[child].value)
-            going += goes
-            edge += goes & (nodes[child].value != 0)
-        count = going - cython.cast(WalkPtr, walks)
+            child: u32 = nodes[node].base ^ text[span >> 32]
+            goes: Size = nodes[child].parent == node
+            span, value = span + ONE_BYTE, nodes[child].value
+            going.span, going.node, edge.span, edge.value = span, child, span, value
+            going, edge = going + goes, edge + (goes & (value != 0))
         found.size = cython.cast(BytePtr, edge) - found.data
 
     count = found.size // cython.sizeof(Edge)
     work.scratch[0].text.size = 0
     ordered = cython.cast(EdgePtr, room(cython.address(work.scratch[0].text), found.size))
-    _sort_by_start(cython.cast(EdgePtr, found.data), count, start, size, ordered)
+    _sort_by_start(cython.cast(EdgePtr, found.data), count, size, ordered)
     return count
 
 
@@ -70,16 +75,17 @@ def find_edges(
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _sort_by_start(edges: EdgePtr, count: Size, start: Size, size: Size, ordered: EdgePtr) -> cython.void:
+def _sort_by_start(edges: EdgePtr, count: Size, size: Size, ordered: EdgePtr) -> cython.void:
+    """A window starts at a multiple of its size."""
     places = cython.declare(u32[WINDOW])
     memset(places, 0, size * cython.sizeof(u32))
     index: Size
     for index in range(count):
-        places[edges[index].start - start] += 1
+        places[edges[index].span & (WINDOW - 1)] += 1
     total: u32 = 0
     for index in range(size):
         places[index], total = total, total + places[index]
     for index in range(count):
-        place = places + (edges[index].start - start)
+        place = places + (edges[index].span & (WINDOW - 1))
         ordered[place[0]] = edges[index]
         place[0] += 1

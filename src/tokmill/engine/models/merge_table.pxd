@@ -1,30 +1,33 @@
 from tokmill.engine.buffer cimport Memory
-from tokmill.engine.layout cimport Flag, Size, Status, u32, u64
+from tokmill.engine.layout cimport Flag, Size, Status, U64Ptr, u32, u64
 
 cdef enum:
     NO_RANK = (1 << 22) - 1
     # An offer is this bit, then a priority that is higher for a better rank, then five bits for a lane.
     OFFERED = 1 << 29
-    ID_MASK = (1 << 24) - 1
 
 ctypedef struct Merge:
     u64 pair
     u32 offer  # 0 in a free slot
-    u32 result  # an id, and above it the `passing_bit` of each pair that had to go past this, its home
+    u32 result
 ctypedef Merge* MergePtr
+
+# Half of all pairs do not merge. A filter of one bit for each hash says so, and spares a read of the slots.
+ctypedef struct Pairs:
+    U64Ptr filter
+    MergePtr slots
+    u32 shift
 
 cdef class MergeTable:
     cdef Memory memory
-    cdef MergePtr slots
+    cdef Pairs pairs
     cdef MergePtr end
-    cdef u32 shift
     cdef Size id_bound
     cdef Flag ids_are_distinct
-    cdef MergePtr find(self, u64 pair) noexcept nogil
     cdef Status insert(self, u64 pair, u32 rank, u32 result) except? -1
 
 
-# Mixes two ids one to one. The top bits are the pair's home slot.
+# Mixes two ids one to one.
 cdef inline u64 pair_key(u64 left, u64 right) noexcept nogil:
     return (left << 32 | right) * 0x9E3779B97F4A7C15ULL
 
@@ -34,5 +37,9 @@ cdef inline u64 pair_ids(u64 pair) noexcept nogil:
     return pair * 0xF1DE83E19937733DULL
 
 
-cdef inline u32 passing_bit(u64 pair) noexcept nogil:
-    return 24 + (pair >> 32 & 7)
+# The slot that has this pair, or else a free one. The filter has 8 bits for each home slot.
+cdef inline MergePtr find_merge(Pairs pairs, u64 pair) noexcept nogil:
+    cdef MergePtr slot = pairs.slots + (pair >> pairs.shift >> 3)
+    while slot.pair != pair and slot.offer:
+        slot += 1
+    return slot

@@ -7,15 +7,15 @@ from typing import Any
 import cython
 from cython.cimports.libc.string import memchr, memmove
 from cython.cimports.tokmill.engine.buffer import Memory
-from cython.cimports.tokmill.engine.layout import BufferPtr, BytePtr, Flag, Size, Status, u32, u64
+from cython.cimports.tokmill.engine.layout import BufferPtr, BytePtr, Flag, Size, Status, U64Ptr, u32, u64
 from cython.cimports.tokmill.engine.models.merge_table import (
-    ID_MASK,
     NO_RANK,
     OFFERED,
     Merge,
     MergePtr,
+    Pairs,
+    find_merge,
     pair_key,
-    passing_bit,
 )
 from cython.cimports.tokmill.engine.token_set import TokenSet
 from cython.cimports.tokmill.engine.trie import KeyPtr, Keys
@@ -84,10 +84,14 @@ class MergeTable:
         if ranks and (len(ranks) != count or min(ranks) < 0 or max(ranks) >= NO_RANK):
             raise LoadError("the ranks do not fit the merges")
         slot_bits: u32 = (2 * len(model.merges) + 64).bit_length()
+        homes: Size = cython.cast(Size, 1) << slot_bits
         # Probing does not wrap round, so in the worst case it runs past the end by all the merges.
-        self.memory = Memory(((cython.cast(Size, 1) << slot_bits) + count) * cython.sizeof(Merge))
-        self.slots, self.shift = cython.cast(MergePtr, self.memory.buffer.data), 64 - slot_bits
-        self.end = self.slots + (1 << slot_bits)
+        self.memory = Memory(homes + (homes + count) * cython.sizeof(Merge))
+        start = self.memory.buffer.data
+        self.pairs = Pairs(
+            cython.cast(U64Ptr, start), cython.cast(MergePtr, start + homes), 64 - slot_bits - 3
+        )
+        self.end = self.pairs.slots + homes
         keys: Keys = Keys(vocab.items())
         tokens: TokenSet = TokenSet(keys)
         self.ids_are_distinct, self.id_bound = _are_distinct(keys), max(vocab.values(), default=0) + 1
@@ -110,20 +114,10 @@ class MergeTable:
                 self.insert(pair_key(first, second), ranks[number - 1] if ranks else number, result)
 
     @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def find(self, pair: u64) -> MergePtr:
-        """The slot that has this pair, or else a free one."""
-        slot = self.slots + (pair >> self.shift)
-        while slot.offer and slot.pair != pair:
-            slot += 1
-        return slot
-
-    @cython.cfunc
     @cython.exceptval(-1)
     def insert(self, pair: u64, rank: u32, result: u32) -> Status:
         """A pair that is listed twice takes its last rank, as in tokenizers."""
-        home, slot = self.slots + (pair >> self.shift), self.find(pair)
-        slot[0] = Merge(pair, OFFERED | (NO_RANK - rank) << 5, slot.result & ~ID_MASK | result & ID_MASK)
+        bit, slot = pair >> self.pairs.shift, find_merge(self.pairs, pair)
+        self.pairs.filter[bit >> 6] |= cython.cast(u64, 1) << (bit & 63)
+        slot[0] = Merge(pair, OFFERED | (NO_RANK - rank) << 5, result)
         self.end = max(self.end, slot + 1)
-        home.result |= cython.cast(u32, slot != home) << passing_bit(pair)

@@ -2,53 +2,49 @@ from tokmill.engine.layout cimport Size, SpanPtr, Status, U32Ptr, WorkPtr, u32, 
 from tokmill.engine.models.merge_table cimport MergeTable
 
 cdef enum:
-    # Each word starts at a multiple of this.
+    # The offers of each word start at a multiple of this.
     LANES = 32
-    # So many words take turns, if they are short.
-    TURNS = 128
-    QUESTIONS = 2 * TURNS
+    # Ids beyond any vocabulary, which never merge: between words, of a symbol that is gone, and as a flag.
+    BOUNDARY = 1 << 24
+    GONE = 1 << 25
+    FINAL = 1 << 26
 
-# A word is a list of these. Index 0 stands before and after every word, and never merges.
-ctypedef struct Symbol:
-    u32 id
-    u32 result  # the id that merging with the next one would give
-    u32 previous
-    u32 next
-ctypedef Symbol* SymbolPtr
+# Where a symbol lies, and where its offer does.
+ctypedef struct Place:
+    u32 symbol
+    u32 lane
+ctypedef Place* PlacePtr
 
 # What would merging this symbol with the next one give?
 ctypedef struct Question:
     u64 pair
-    Size index
+    Place place
 ctypedef Question* QuestionPtr
 
-# A word with a tournament, and the symbols whose offers its last merge changed.
+# A word with a tournament, and the lanes that its last merge changed.
 ctypedef struct LongWord:
-    u32 first
-    u32 count
+    Place first
+    u32 width
+    u32 above  # the lane where the tournament's second level starts
     u32[3] changed
+ctypedef LongWord* LongWordPtr
 
-# The words that are merged together. The three arrays have `capacity` entries, of which `used` are taken.
+# The words that are merged together. Their symbols lie end to end, with a BOUNDARY before and after each.
 ctypedef struct Board:
-    SymbolPtr symbols
-    U32Ptr offers
+    Size size
+    U32Ptr ids
     SpanPtr spans
-    Size capacity
-    Size used
+    U32Ptr results  # the id that merging with the next symbol would give
+    U32Ptr previous
+    U32Ptr next
+    U32Ptr offers
+    PlacePtr short_words
     Size short_count
+    LongWordPtr long_words
     Size long_count
-    Size question_count
-    u32[TURNS] short_words
-    LongWord[TURNS] long_words
-    u32[TURNS + 1] chosen
-    Question[QUESTIONS + LANES] questions
+    PlacePtr chosen
+    QuestionPtr questions
 ctypedef Board* BoardPtr
 
-cdef BoardPtr open_board(WorkPtr work, Size most_symbols) except? NULL nogil
-cdef Status place_word(BoardPtr board, MergeTable table, Size count, bint is_random) except? -1 nogil
+cdef Status open_board(WorkPtr work, BoardPtr board, Size most_symbols, Size word_count) except? -1 nogil
 cdef Status merge_words(WorkPtr work, BoardPtr board, MergeTable table, double dropout) except? -1 nogil
-
-
-# The entries that a word takes, with the upper levels of its tournament.
-cdef inline Size room_for(Size count) noexcept nogil:
-    return LANES if count <= LANES else (count + count // 16 + 7 * LANES) & -LANES

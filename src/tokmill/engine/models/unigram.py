@@ -124,10 +124,11 @@ class Unigram(Model):
         index: Size
         for index in range(count):
             edge = edges + index
-            step, score = steps + edge.end, steps[edge.start].score + scores[edge.value]
+            start, step = cython.cast(u32, edge.span), steps + (edge.span >> 32)
+            score = steps[start].score + scores[edge.value]
             better: u64 = -cython.cast(u64, score > step.score)
             step.score = max(step.score, score)
-            step.link ^= (step.link ^ _link(edge.start, edge.value)) & better
+            step.link ^= (step.link ^ _link(start, edge.value)) & better
 
     @cython.cfunc
     @cython.final
@@ -189,7 +190,8 @@ class SampledUnigram(Unigram):
     @cython.exceptval(-1)
     def relax(self, work: WorkPtr, steps: StepPtr, edges: EdgePtr, count: Size) -> Status:
         for edge in edges[:count]:
-            step, score = steps + edge.end, steps[edge.start].score + self.alpha * self.scores[edge.value]
+            start, step = cython.cast(u32, edge.span), steps + (edge.span >> 32)
+            score = steps[start].score + self.alpha * self.scores[edge.value]
             step.score = max(step.score, score) + log1p(exp(-fabs(step.score - score)))
             if next_random(work) < exp(score - step.score):
-                step.link = _link(edge.start, edge.value)
+                step.link = _link(start, edge.value)
