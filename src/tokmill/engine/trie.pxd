@@ -24,6 +24,8 @@ cdef class Keys:
     cdef set hidden
     cdef Flag byte_level
     cdef Status add(self, object token, u32 id) except? -1
+    cdef Keys shortest(self, Size most_bytes)
+    cdef Status add_key(self, Key key) except? -1
     cdef Flag spell(self, BufferPtr out, object token) except? -1
 
 cdef class Trie:

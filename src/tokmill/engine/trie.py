@@ -1,11 +1,13 @@
 # cython: infer_types=True
 """A double-array trie over the bytes of tokens."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Set
 
 import cython
 from cython.cimports.libc.string import memcpy, memset
-from cython.cimports.tokmill.engine.buffer import Memory, append, room
+from cython.cimports.tokmill.engine.buffer import Memory, room
 from cython.cimports.tokmill.engine.intrinsics import char_at, char_size, child_of
 from cython.cimports.tokmill.engine.layout import (
     BufferPtr,
@@ -51,13 +53,25 @@ class Keys:
         text = cython.address(self.text.buffer)
         start = text.size
         if token not in self.hidden and self.spell(text, token) and text.size > start:
-            key = Key(start, text.size - start, id)
-            append(
-                cython.address(self.entries.buffer),
-                cython.cast(BytePtr, cython.address(key)),
-                cython.sizeof(Key),
-            )
-            self.count += 1
+            self.add_key(Key(start, text.size - start, id))
+
+    @cython.cfunc
+    def shortest(self, most_bytes: Size) -> Keys:
+        short: Keys = Keys(())
+        short.text = self.text
+        for key in cython.cast(KeyPtr, self.entries.buffer.data)[: self.count]:
+            if key.size <= most_bytes:
+                short.add_key(key)
+        return short
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(-1)
+    def add_key(self, key: Key) -> Status:
+        entries = cython.address(self.entries.buffer)
+        cython.cast(KeyPtr, room(entries, cython.sizeof(Key)))[0] = key
+        entries.size += cython.sizeof(Key)
+        self.count += 1
 
     @cython.cfunc
     @cython.exceptval(-1)

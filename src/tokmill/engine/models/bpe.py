@@ -84,14 +84,15 @@ class BPE(Model):
             self.atoms = Trie(Keys([(atom, vocab[atom]) for atom in model.atoms if atom in vocab], hidden))
         keys: Keys = Keys(vocab.items(), hidden, byte_level)
         # Only under these conditions is each token the plain concatenation of its parts.
-        if not (self.prefix or self.suffix or self.is_random) and self.table.ids_are_distinct:
+        if not (self.prefix or self.suffix or self.is_random) and self.table.id_bound:
             self.joins = self.find_joins(keys, vocab, byte_level)
         if byte_level:
             self.head_start = HeadStart(self.byte_values)
             if self.joins is not None:
                 self.head_start.learn(self.table, keys)
         else:
-            self.trie = Trie(keys)
+            # Only single characters are looked up, with their affixes.
+            self.trie = Trie(keys.shortest(len(self.prefix) + 4 + len(self.suffix)))
             self.after_prefix = self.trie.walk(ROOT, self.affixes[0], self.affix_sizes[0])
         if model.ignore_merges and not model.dropout:
             self.heed_whole_words(keys)

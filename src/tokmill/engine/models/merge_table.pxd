@@ -1,5 +1,5 @@
 from tokmill.engine.buffer cimport Memory
-from tokmill.engine.layout cimport Flag, Size, Status, U64Ptr, u32, u64
+from tokmill.engine.layout cimport Size, Status, U64Ptr, u32, u64
 
 cdef enum:
     NO_RANK = (1 << 22) - 1
@@ -22,9 +22,8 @@ cdef class MergeTable:
     cdef Memory memory
     cdef Pairs pairs
     cdef MergePtr end
-    cdef Size id_bound
-    cdef Flag ids_are_distinct
-    cdef Status insert(self, u64 pair, u32 rank, u32 result) except? -1
+    cdef Size id_bound  # 0 if two tokens share an id
+    cdef Status insert(self, MergePtr merges, Size count) except? -1
 
 
 # Mixes two ids one to one.

@@ -7,7 +7,8 @@ from typing import Any
 import cython
 from cython.cimports.libc.string import memchr, memmove
 from cython.cimports.tokmill.engine.buffer import Memory
-from cython.cimports.tokmill.engine.layout import BufferPtr, BytePtr, Flag, Size, Status, U64Ptr, u32, u64
+from cython.cimports.tokmill.engine.intrinsics import prefetch
+from cython.cimports.tokmill.engine.layout import BufferPtr, BytePtr, Size, Status, U64Ptr, u32, u64
 from cython.cimports.tokmill.engine.models.merge_table import (
     NO_RANK,
     OFFERED,
@@ -63,13 +64,16 @@ def _find(tokens: TokenSet, text: BytePtr, size: Size, number: Size, merge: obje
 
 
 @cython.cfunc
-def _are_distinct(keys: Keys) -> Flag:
+def _id_bound(keys: Keys) -> Size:
+    """One more than the largest id, or 0 if two tokens share one."""
     seen: Memory = Memory(ID_LIMIT // 8)
+    bound: Size = 1
     for key in cython.cast(KeyPtr, keys.entries.buffer.data)[: keys.count]:
         if key.id >= ID_LIMIT or seen.buffer.data[key.id >> 3] >> (key.id & 7) & 1:
-            return False
+            return 0
         seen.buffer.data[key.id >> 3] |= 1 << (key.id & 7)
-    return True
+        bound = max(bound, key.id + 1)
+    return bound
 
 
 @cython.final
@@ -87,6 +91,7 @@ class MergeTable:
         homes: Size = cython.cast(Size, 1) << slot_bits
         # Probing does not wrap round, so in the worst case it runs past the end by all the merges.
         self.memory = Memory(homes + (homes + count) * cython.sizeof(Merge))
+        self.memory.prepare(homes + homes * cython.sizeof(Merge))
         start = self.memory.buffer.data
         self.pairs = Pairs(
             cython.cast(U64Ptr, start), cython.cast(MergePtr, start + homes), 64 - slot_bits - 3
@@ -94,11 +99,13 @@ class MergeTable:
         self.end = self.pairs.slots + homes
         keys: Keys = Keys(vocab.items())
         tokens: TokenSet = TokenSet(keys)
-        self.ids_are_distinct, self.id_bound = _are_distinct(keys), max(vocab.values(), default=0) + 1
+        self.id_bound = _id_bound(keys)
         prefix_size: Size = len((model.continuing_subword_prefix or "").encode())
         hidden: set = set(hidden_ids)
         spelling: Memory = Memory()
         text = cython.address(spelling.buffer)
+        waiting = cython.declare(Merge[64])
+        waiting_count: Size = 0
         number: Size
         for number, merge in enumerate(model.merges, 1):
             left_size = _spell(text, merge)
@@ -111,13 +118,22 @@ class MergeTable:
             memmove(text.data + left_size, right + dropped, right_size - dropped)
             result = _find(tokens, text.data, left_size + right_size - dropped, number, merge)
             if result not in hidden:
-                self.insert(pair_key(first, second), ranks[number - 1] if ranks else number, result)
+                rank: u32 = ranks[number - 1] if ranks else number
+                waiting[waiting_count] = Merge(
+                    pair_key(first, second), OFFERED | (NO_RANK - rank) << 5, result
+                )
+                waiting_count += 1
+            if waiting_count == 64 or number == count:
+                self.insert(waiting, waiting_count)
+                waiting_count = 0
 
     @cython.cfunc
     @cython.exceptval(-1)
-    def insert(self, pair: u64, rank: u32, result: u32) -> Status:
+    def insert(self, merges: MergePtr, count: Size) -> Status:
         """A pair that is listed twice takes its last rank, as in tokenizers."""
-        bit, slot = pair >> self.pairs.shift, find_merge(self.pairs, pair)
-        self.pairs.filter[bit >> 6] |= cython.cast(u64, 1) << (bit & 63)
-        slot[0] = Merge(pair, OFFERED | (NO_RANK - rank) << 5, result)
-        self.end = max(self.end, slot + 1)
+        for merge in merges[:count]:
+            prefetch(self.pairs.slots + (merge.pair >> self.pairs.shift >> 3))
+        for merge in merges[:count]:
+            bit, slot = merge.pair >> self.pairs.shift, find_merge(self.pairs, merge.pair)
+            self.pairs.filter[bit >> 6] |= cython.cast(u64, 1) << (bit & 63)
+            slot[0], self.end = merge, max(self.end, slot + 1)
