@@ -10,7 +10,6 @@ from msgspec.structs import replace
 
 from tokmill import bulk, formats
 from tokmill.calls import Text
-from tokmill.engine.decoding.edits import CLEAN_UP
 from tokmill.engine.engine import Engine
 from tokmill.errors import LoadError
 from tokmill.formats.templates import layouts
@@ -222,6 +221,8 @@ class Tokenizer(State):
 
     def clean_up_tokenization(self, text: str) -> str:
         """Removes the spaces before punctuation and English contractions."""
+        from tokmill.engine.decoding.edits import CLEAN_UP
+
         for old, new in CLEAN_UP:
             text = text.replace(old, new)
         return text

@@ -14,6 +14,7 @@ from cython.cimports.tokmill.data.layout import BytePtrPtr, CharPtr, Scan, ScanP
 from cython.cimports.tokmill.engine.intrinsics import load64
 from cython.cimports.tokmill.engine.layout import BytePtr, Flag, Size, SizePtr, u8, u64
 from cython.cimports.tokmill.engine.utf8 import write_char
+from cython.cimports.tokmill.engine.validity import valid_until
 
 MAX_DEPTH = cython.declare(cython.int, 64)
 # By the byte after a backslash: what the two stand for, or 0.
@@ -23,17 +24,11 @@ for letter, meaning in zip(b'"\\/bfnrt', b'"\\/\b\f\n\r\t', strict=True):
 
 
 def is_utf8(text: bytes) -> bool:
-    """The engine's own check reads past the end, so it would need a copy of the text."""
-    at: BytePtr = text
-    end: BytePtr = at + len(text)
+    data: BytePtr = text
+    size: Size = len(text)
     with cython.nogil:
-        while at and at < end:
-            if end - at >= 8 and not load64(at) & repeated(0x80):
-                at += 8
-            else:
-                # The zero byte that ends every `bytes` object stops a character that is cut short.
-                at = at + 1 if at[0] < 0x80 else skip_character(at)
-    return at != cython.NULL
+        valid: Size = valid_until(data, size)
+    return valid == size
 
 
 def field_of_lines(block: bytes, field: bytes) -> list[bytes | None]:
@@ -230,18 +225,13 @@ def read_string(at: BytePtr, scan: ScanPtr) -> BytePtr:
                 return cython.NULL
         elif at[0] == ord('"'):
             scan.length = out - scan.out
-            return at + 1
+            return at + 1 if valid_until(scan.out, scan.length) == scan.length else cython.NULL
         elif at[0] < 0x20:
             return cython.NULL
         else:
-            after: BytePtr = at + 1 if at[0] < 0x80 else at
-            while after and after[0] >= 0x80:
-                after = skip_character(after)
-            if not after:
-                return cython.NULL
-            memcpy(out, at, after - at)
-            out += after - at
-            at = after
+            out[0] = at[0]
+            at += 1
+            out += 1
 
 
 @cython.cfunc
@@ -280,31 +270,11 @@ def read_hex(at: BytePtr) -> cython.int:
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def skip_character(at: BytePtr) -> BytePtr:
-    """Skips a character of two to four bytes, refusing overlong forms, surrogates and codes past 10FFFF."""
-    lead: u8 = at[0]
-    if lead < 0xC2 or lead > 0xF4 or at[1] & 0xC0 != 0x80:
-        return cython.NULL
-    if lead < 0xE0:
-        return at + 2
-    if at[2] & 0xC0 != 0x80 or lead == (0xE0 if at[1] < 0xA0 else 0xED):
-        return cython.NULL
-    if lead < 0xF0:
-        return at + 3
-    if at[3] & 0xC0 != 0x80 or lead == (0xF0 if at[1] < 0x90 else 0xF4):
-        return cython.NULL
-    return at + 4
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
 def unusual_bytes(word: u64) -> u64:
-    """Sets the high bit of the first quote, backslash, control or non-ASCII byte, and of none before it."""
+    """Sets the high bit of the first quote, backslash or control byte, and of none before it."""
     quotes: u64 = (word ^ repeated(ord('"'))) - repeated(1)
     backslashes: u64 = (word ^ repeated(ord("\\"))) - repeated(1)
-    return (quotes | backslashes | (word - repeated(0x20)) | word) & repeated(0x80)
+    return (quotes | backslashes | (word - repeated(0x20))) & ~word & repeated(0x80)
 
 
 @cython.cfunc

@@ -10,7 +10,6 @@ from tokmill.engine.cut_rules import CutRules, provable_from
 from tokmill.engine.joins import Joins
 from tokmill.engine.memo import Memo
 from tokmill.engine.models.base import Model
-from tokmill.engine.models.bpe import BPE
 from tokmill.engine.models.bytes import Bytes
 from tokmill.engine.pre_tokenizers.metaspace import MarkSpaces
 from tokmill.engine.stage import Stage
@@ -124,7 +123,7 @@ def _tail(pipeline: Pipeline, model: Model, marker: str | None, memoized: bool) 
     """The stages after the added tokens."""
     stages: list[Stage] = [MarkSpaces(marker, "never")] if marker else []
     stages += [stage for step in pipeline.pre_tokenizers for stage in pre_tokenizers.stages_for(step)]
-    if isinstance(model, BPE) and reads_bytes(pipeline):
+    if model.reads_bytes:
         stages.pop()
     if memoized and not isinstance(model, Bytes) and not model.is_random:
         start = provable_from(stages)

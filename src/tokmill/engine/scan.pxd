@@ -1,4 +1,4 @@
-from tokmill.engine.layout cimport Size, U16Ptr, u16, u64
+from tokmill.engine.layout cimport Size, U16Ptr, u16
 
 cdef enum:
     # How many bytes are scanned at a time.
@@ -12,8 +12,3 @@ ctypedef u16[BLOCK_ROOM] Positions
 ctypedef u16[BIT_WORDS] Bits
 
 cdef Size list_bits(U16Ptr bits, Size count, U16Ptr positions) noexcept nogil
-
-
-# Whether any of eight bytes is beyond ASCII.
-cdef inline bint has_high_bit(u64 word) noexcept nogil:
-    return word & 0x8080808080808080ULL != 0

@@ -11,6 +11,5 @@ ctypedef fused Unit:
 cdef Status open_source(SourcePtr source, object text) except? -1
 cdef u32 unit_at(SourcePtr source, Size position) noexcept nogil
 cdef Size write_char(BytePtr out, u32 char) noexcept nogil
-cdef Size valid_until(BytePtr data, Size size) except? -1 nogil
 cdef Size append_source(BufferPtr buffer, SourcePtr source, Size start, Size end) except? -1 nogil
 cdef Status append_text(BufferPtr buffer, object text) except? -1

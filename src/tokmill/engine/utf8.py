@@ -6,9 +6,8 @@ from cython.cimports.cpython.unicode import PyUnicode_DATA, PyUnicode_GET_LENGTH
 from cython.cimports.libc.stdint import uint16_t
 from cython.cimports.libc.string import memcpy
 from cython.cimports.tokmill.engine.buffer import room
-from cython.cimports.tokmill.engine.intrinsics import char_at, char_size, is_ascii, load64
+from cython.cimports.tokmill.engine.intrinsics import is_ascii
 from cython.cimports.tokmill.engine.layout import (
-    CODE_POINTS,
     BufferPtr,
     BytePtr,
     Size,
@@ -19,8 +18,8 @@ from cython.cimports.tokmill.engine.layout import (
     u8,
     u32,
 )
-from cython.cimports.tokmill.engine.scan import has_high_bit
 from cython.cimports.tokmill.engine.utf8 import Unit
+from cython.cimports.tokmill.engine.validity import valid_until
 
 STRIDE = cython.declare(Size, 1 << 14)
 
@@ -133,25 +132,6 @@ def _write_group(out: BytePtr, units: cython.pointer[Unit]) -> Size:
         # The top byte is the length, and the next character overwrites it.
         memcpy(out + size, encoded + lane, 4)
         size += encoded[lane] >> 24
-    return size
-
-
-@cython.cfunc
-@cython.nogil
-def valid_until(data: BytePtr, size: Size) -> Size:
-    """How much is well-formed UTF-8. A character is, if writing it again gives the same bytes."""
-    again = cython.declare(u8[8])
-    position: Size = 0
-    while position < size:
-        if not has_high_bit(load64(data + position)):
-            position += 8
-            continue
-        char = char_at(data + position)
-        length = _write_char(again, char)
-        differs = (load64(again) ^ load64(data + position)) << (64 - 8 * length)
-        if differs or position + length > size or char >= CODE_POINTS or char >> 11 == 0xD800 >> 11:
-            return position
-        position += char_size(data[position])
     return size
 
 

@@ -5,6 +5,7 @@ from tokmill.engine.trie cimport Trie
 cdef class Model(Stage):
     cdef readonly object joins
     cdef readonly Flag is_random
+    cdef readonly Flag reads_bytes
     cdef Trie trie
     cdef Size unk_id
     cdef str unk_name

@@ -35,7 +35,7 @@ from cython.cimports.tokmill.engine.signals import heed_signals_between
 from cython.cimports.tokmill.engine.stage import emit
 from cython.cimports.tokmill.engine.token_set import TokenSet
 from cython.cimports.tokmill.engine.trie import ROOT, KeyPtr, Keys, Trie
-from cython.cimports.tokmill.engine.utf8 import valid_until
+from cython.cimports.tokmill.engine.validity import valid_until
 from cython.cimports.tokmill.engine.workspace import borrow
 
 from tokmill.engine.byte_alphabet import ALPHABET
@@ -87,7 +87,7 @@ class BPE(Model):
         if not (self.prefix or self.suffix or self.is_random) and self.table.id_bound:
             self.joins = self.find_joins(keys, vocab, byte_level)
         if byte_level:
-            self.head_start = HeadStart(self.byte_values)
+            self.reads_bytes, self.head_start = True, HeadStart(self.byte_values)
             if self.joins is not None:
                 self.head_start.learn(self.table, keys)
         else:
