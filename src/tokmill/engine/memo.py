@@ -374,7 +374,7 @@ def _prepare(table: MemoTable, block: BlockPtr, index: Size) -> cython.void:
         probe.key_high = probe.key_high & (STARTS | AT_HEAD) | HASHED | size
         prefetch(home(table.slots, table.shift, probe.key_low, probe.key_high))
     else:
-        prefetch(probe.slot + 2)
+        prefetch(probe.slot + (probe.slot.key_high != 0))
 
 
 @cython.cfunc
