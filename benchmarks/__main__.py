@@ -32,7 +32,7 @@ def parse_options() -> argparse.Namespace:
     sizes = "megabytes of text, or 'whole' (default: each workload's own)"
     parser.add_argument("--sizes", nargs="+", type=megabytes, metavar="MB", help=sizes)
     parser.add_argument(
-        "--repeats", type=int, default=2, help="runs of tokmill and its closest peers (default: 2)"
+        "--repeats", type=int, default=3, help="runs of tokmill and its closest peers (default: 3)"
     )
     parser.add_argument(
         "--results", type=Path, default=cache.ROOT / "results.json", help="default: %(default)s"
@@ -100,6 +100,7 @@ def main() -> None:
         return report.write(options.results, options.report)
     # Some peers size their pools by the cores that they see.
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
+    environments.compile_own_code()
     options.results.parent.mkdir(parents=True, exist_ok=True)
     stamp = {"run": time.strftime("%Y-%m-%dT%H:%M:%S"), "machine": machine()}
     workers, verdicts, failures, start = Workers(), [], 0, time.monotonic()

@@ -1,5 +1,6 @@
 """An interpreter for each engine, and fresh processes in it."""
 
+import compileall
 import json
 import os
 import subprocess
@@ -41,6 +42,12 @@ def python(engine: str) -> Path:
         subprocess.run([interpreter, "-m", "pip", "install", "--quiet", *REQUIREMENTS[name]], check=True)
         receipt.write_text(wanted)
     return interpreter
+
+
+def compile_own_code() -> None:
+    """pip has done this for the peers. Without it, an editable install may compile at every start."""
+    for folder in REPOSITORY / "src", REPOSITORY / "benchmarks":
+        compileall.compile_dir(folder, quiet=1)
 
 
 def variables(threads: int) -> dict[str, str]:

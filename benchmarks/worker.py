@@ -4,6 +4,7 @@ Each job's process is forked before the engine has seen any text, which saves im
 """
 
 import contextlib
+import gc
 import importlib
 import json
 import marshal
@@ -111,6 +112,7 @@ def measure(jobs: dict, request: dict) -> dict:
     function, inputs = prepare(jobs, job, documents, special_ids)
     if request["floor"]:
         function, inputs = floor(function, inputs, job)
+        gc.disable()
 
     kept_calls = COMPARED_ROWS if job in ("short", "decode", "stream") else 1
     compared, others = inputs[:kept_calls], inputs[kept_calls:]

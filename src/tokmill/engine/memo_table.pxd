@@ -5,6 +5,10 @@ cdef enum:
     LONGEST_KEY = 255
     INLINE_IDS = 4
     SPILLED = 0xFF
+    # Flags in a key's top byte.
+    STARTS = 0x10
+    AT_HEAD = 0x20
+    HASHED = 0x40
 
 cdef class MemoTable:
     cdef object pages

@@ -21,7 +21,7 @@ def _is_owed(window: BytePtr) -> u8:
 @cython.nogil
 @cython.exceptval(check=False)
 def _is_wrong(window: BytePtr) -> u8:
-    """Of the fourth byte. Overlong forms, surrogates and codes past 10FFFF show in a character's first two."""
+    """Of the fourth byte. Overlong forms, surrogates and codes past 10FFFF show within two bytes."""
     before, byte = window[2], window[3]
     too_low: u8 = (
         (before == 0xE0) & (byte < 0xA0) | (before == 0xF0) & (byte < 0x90) | (before & 0xFE == 0xC0)
