@@ -57,18 +57,18 @@ def path(name: str) -> Path:
 def documents(name: str, megabytes: float = float("inf")) -> list[str]:
     """The corpus's first documents, up to the one that reaches that much UTF-8."""
     if megabytes < float("inf"):
-        return _read(name, megabytes)
+        return read(path(name), megabytes)
     # Every run on a whole corpus starts here, and a pickle loads several times faster than JSON Lines.
     whole = cached(
-        f"corpora/{name}.pickle", lambda file: file.write_bytes(pickle.dumps(_read(name, megabytes)))
+        f"corpora/{name}.pickle", lambda file: file.write_bytes(pickle.dumps(read(path(name), megabytes)))
     )
     with whole.open("rb") as file:
         return pickle.load(file)
 
 
-def _read(name: str, megabytes: float) -> list[str]:
+def read(file: Path, megabytes: float) -> list[str]:
     texts, size = [], 0
-    with path(name).open("rb") as lines:
+    with file.open("rb") as lines:
         for line in lines:
             texts.append(json.loads(line)["text"])
             size += len(texts[-1].encode())

@@ -4,26 +4,17 @@ python scripts/compare_with_transformers.py CORPUS.jsonl... [--megabytes 10] [--
 """
 
 import argparse
-import json
 import sys
 from collections import Counter
 from pathlib import Path
 
 import tokmill
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from references import PUBLISHED, References
+REPOSITORY = Path(__file__).parents[1]
+sys.path[:0] = [str(REPOSITORY), str(REPOSITORY / "tests")]
+from references import PUBLISHED, References  # noqa: E402
 
-
-def read(path: Path, megabytes: float) -> list[str]:
-    texts, size = [], 0
-    with path.open(encoding="utf-8") as lines:
-        for line in lines:
-            texts.append(json.loads(line)["text"])
-            size += len(texts[-1].encode())
-            if size >= megabytes * 1e6:
-                break
-    return texts
+from benchmarks.corpora import read  # noqa: E402
 
 
 def compare(references: References, texts: list[str]) -> Counter[str]:

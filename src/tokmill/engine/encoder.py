@@ -9,7 +9,7 @@ from cython.cimports.libc.stdint import int64_t
 from cython.cimports.tokmill.engine.batch import Batch, Task, close_text, open_text
 from cython.cimports.tokmill.engine.encoded import Encoded
 from cython.cimports.tokmill.engine.layout import BytePtr, Flag, Size, Source, U32Ptr, u8, u32, u64
-from cython.cimports.tokmill.engine.lists import id_list
+from cython.cimports.tokmill.engine.lists import number_list
 from cython.cimports.tokmill.engine.stage import Stage
 from cython.cimports.tokmill.engine.template import Template
 from cython.cimports.tokmill.engine.utf8 import open_source
@@ -61,7 +61,7 @@ class Encoder:
             return (
                 result.total
                 if only_counts
-                else id_list(cython.cast(U32Ptr, result.tokens.buffer.data), result.total)
+                else number_list[u32](cython.cast(U32Ptr, result.tokens.buffer.data), result.total)
             )
         space = borrow(False)
         work = cython.address(space.work)
@@ -72,7 +72,7 @@ class Encoder:
             feed(self.stage, work, cython.address(source), 0, source.length, -1)
             close_text(work, template, before)
             count: Size = work.out.size // cython.sizeof(u32)
-            return count if only_counts else id_list(cython.cast(U32Ptr, work.out.data), count)
+            return count if only_counts else number_list[u32](cython.cast(U32Ptr, work.out.data), count)
         finally:
             # Only normalizers that lengthen it greatly make a short text need much memory.
             if work.out.capacity > 16 * SHORT_TEXT * cython.sizeof(u32):

@@ -1,12 +1,15 @@
 from cpython.ref cimport PyObject
 from libc.stdint cimport int64_t
 
-from tokmill.engine.layout cimport Size, U32Ptr
+from tokmill.engine.layout cimport Size, u32
 
 ctypedef PyObject* Reference
 
-cdef list id_list(U32Ptr ids, Size count)
-cdef list number_list(int64_t* numbers, Size count)
+ctypedef fused Number:
+    u32
+    int64_t
+
+cdef list number_list(Number* numbers, Size count)
 cdef list pair_list(int64_t* numbers, Size count)
 
 cdef extern from "Python.h":

@@ -9,8 +9,8 @@ from cython.cimports.cpython.tuple import PyTuple_New
 from cython.cimports.libc.stdint import int64_t
 from cython.cimports.libc.string import memset
 from cython.cimports.tokmill.engine.intrinsics import untrack
-from cython.cimports.tokmill.engine.layout import Size, U32Ptr, u64
-from cython.cimports.tokmill.engine.lists import Reference
+from cython.cimports.tokmill.engine.layout import Size, u64
+from cython.cimports.tokmill.engine.lists import Number, Reference
 
 SHARED = cython.declare(u64, 1 << 19)
 # Filled as values occur, which also keeps the frequent ones close together in memory.
@@ -59,17 +59,7 @@ def _number(number: int64_t) -> Reference:
 
 
 @cython.cfunc
-def id_list(ids: U32Ptr, count: Size) -> list:
-    result: list = PyList_New(count)
-    items = PySequence_Fast_ITEMS(result)
-    index: Size
-    for index in range(count):
-        items[index] = _number(ids[index])
-    return result
-
-
-@cython.cfunc
-def number_list(numbers: cython.pointer[int64_t], count: Size) -> list:
+def number_list(numbers: cython.pointer[Number], count: Size) -> list:
     result: list = PyList_New(count)
     items = PySequence_Fast_ITEMS(result)
     index: Size

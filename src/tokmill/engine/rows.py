@@ -215,7 +215,7 @@ class Rows:
                 cells = [1] * length
             else:
                 self.fill(row, column, out)
-                cells = pair_list(out, length) if column == OFFSETS else number_list(out, length)
+                cells = pair_list(out, length) if column == OFFSETS else number_list[int64_t](out, length)
             untrack(cells)
             result.append(cells)
         return result
