@@ -63,12 +63,17 @@ class Chain:
         frame: _Frame = shared["frame", marker]
         before = frame.search(raw, split_special, normalized=False)
         after = frame.search(normalized, split_special, normalized=True)
-        self.stages: list[Stage] = [*before.stages(), *rewriters, *after.stages(), *frame.tail]
+        own = [*before.stages(), *rewriters, *after.stages()]
+        self.stages: list[Stage] = [*own, *frame.tail]
         if len(self.stages) > STAGE_LIMIT:
             raise LoadError(f"the pipeline has more than {STAGE_LIMIT} steps")
-        for later, earlier in pairwise(reversed(self.stages)):
-            earlier.hand_to(later)
+        _link([*own, frame.tail[0]])
         self.seams = frame.seams if before.spares_seams and after.spares_seams else [False, False]
+
+
+def _link(stages: Sequence[Stage]) -> None:
+    for later, earlier in pairwise(reversed(stages)):
+        earlier.hand_to(later)
 
 
 class _Search:
@@ -86,6 +91,8 @@ class _Frame:
     """What outlasts a change of the added tokens: the tail, and the seams that all other stages allow."""
 
     def __init__(self, rewriters: Sequence[Stage], tail: list[Stage], memoized: bool) -> None:
+        # Only once, since threads may be running the tail when the next chain is laid out.
+        _link(tail)
         self.tail = tail
         self.space = _space_at_seams(rewriters) if memoized else None
         self.marks_starts = _treats_starts_apart(rewriters) or any(stage.adds_prefix() for stage in tail)
