@@ -133,7 +133,7 @@ def test_words_at_the_sizes_of_lanes_and_tournaments(seed):
     reference.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
     sizes = [*EDGE_SIZES, *[32_768 + seed // 8 % 3] * (seed % 8 == 0)]
     words = ["".join(rng.choices(chars, k=size)) for size in sizes]
-    words += texts_of(rng, [*chars, "ß"], 40, 40) + ["ß", "ß" * 33]
+    words += [*texts_of(rng, [*chars, "ß"], 40, 40), "ß", "ß" * 33]
     rng.shuffle(words)
     comparable = not (prefix or suffix) if fallback else "unk_token" in options
     assert_same(reference, [" ".join(words)], offsets=comparable)

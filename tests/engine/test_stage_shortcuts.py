@@ -67,7 +67,7 @@ def test_only_a_whole_word_skips_the_pre_tokenizers(seed):
 def test_a_marker_may_take_only_some_letters(name, marker):
     marks = pre_tokenizers.Metaspace(marker, "never", False)
     steps = pre_tokenizers.Sequence([marks, pre_tokenizers.Split(Regex(SCANNED[name]), "isolated")])
-    assert_words_are_the_same(steps, texts_of(random.Random(0), "sltaAé  1", 300, 12))
+    assert_words_are_the_same(steps, texts_of(random.Random(0), "slLtaAé中  1", 500, 12))
 
 
 @pytest.mark.parametrize("seed", range(30 * SCALE))
@@ -121,6 +121,7 @@ def test_a_character_is_normalized_wherever_a_block_ends(normalizer):
     )
     ends = texts_of(rng, chars, 12 * SCALE, 8)
     texts = [rng.choice("xX") * (BLOCK - rng.randrange(8)) + end for end in ends]
+    texts += ["x" * (BLOCK - back) + pair for back in range(6) for pair in ("e\u0301", "\u1100\u1161")]
     assert_same(
         reference,
         texts + texts_of(rng, chars, 300 * SCALE),

@@ -12,6 +12,8 @@ from awkward_text import SCALE
 from tokenizers import AddedToken, Tokenizer, models, pre_tokenizers, processors
 
 import tokmill
+from tokmill.engine.chain import Chain
+from tokmill.engine.models import stage_for
 from tokmill.formats.tokenizer_json import parse
 
 WORDS = ["ab", "a", "bab", "<mask>", " <mask>", "ß", "ßß", "é", "aab"]
@@ -125,6 +127,15 @@ assert results == [[int(digit) + 1 for digit in text.replace(" ", "")]]
 def test_tokens_may_be_added_while_a_thread_encodes():
     # In a process of its own, since freeing what the thread uses would end this one.
     subprocess.run([sys.executable, "-c", ADDING_WHILE_ENCODING], check=True, timeout=120)
+
+
+def test_a_new_chain_replaces_nothing_in_a_shared_tail(tokenizer):
+    """The race above needs two free cores to show."""
+    model, shared = stage_for(tokenizer.pipeline.model, frozenset(), False), {}
+    stages = Chain(tokenizer.pipeline, model, False, True, shared).stages
+    held = gc.get_referents(*stages)
+    assert Chain(tokenizer.pipeline, model, True, True, shared).stages[1:] == stages[1:]
+    assert list(map(id, gc.get_referents(*stages))) == list(map(id, held))
 
 
 def test_a_deleted_tokenizer_takes_its_table_along():
