@@ -11,5 +11,6 @@ TOKMILL_CHECKED_BUILD=1 "$python" setup.py --quiet build --build-base "$copy" --
 # Python's own allocator would hide stray reads, and it frees little at exit.
 export PYTHONPATH=$copy/lib PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1
 export LD_PRELOAD="$(gcc -print-file-name=libasan.so) $(gcc -print-file-name=libstdc++.so)"
-"$python" -m pytest -q tests/engine tests/decoding tests/interface -k "not memory and not sweep" "$@"
+# A forked child may wait for ever on a lock of the sanitizer.
+"$python" -m pytest -q tests/engine tests/decoding tests/interface -k "not memory and not sweep and not forking" "$@"
 "$python" scripts/fuzz_loaders.py --count $((1000 * ${TOKMILL_TEST_SCALE:-1}))
