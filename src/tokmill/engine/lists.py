@@ -104,3 +104,14 @@ def pair_list(numbers: cython.pointer[int64_t], count: Size) -> list:
     for index in range(count):
         items[index] = _span(numbers[2 * index], numbers[2 * index + 1])
     return result
+
+
+def untrack_entries(entries: list) -> None:
+    """Takes a list of strings, or of tuples of strings and numbers, out of the cyclic collector's sight.
+
+    It would drop the tuples only after searching them for cycles, and search the list again and again.
+    """
+    for entry in entries:
+        if type(entry) is tuple:
+            untrack(entry)
+    untrack(entries)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any
 
+from tokmill.engine.lists import untrack_entries
 from tokmill.spec import Pipeline
 from tokmill.spec.models import Bytes, Unigram
 
@@ -87,6 +88,7 @@ class Vocabulary:
         for token_id, added in self._added.items():
             normalize = self._normalize if added.normalized else None
             tokens[token_id] = normalize(added.content) if normalize else added.content
+        untrack_entries(tokens)
         return tokens
 
     @cached_property

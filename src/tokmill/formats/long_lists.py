@@ -1,19 +1,9 @@
-"""Passes over a model's pieces or merges, of which there may be hundreds of thousands."""
+"""Searches a Unigram's pieces, of which there may be hundreds of thousands."""
 
 from typing import Any
 
 import cython
-from cython.cimports.tokmill.formats.long_lists import PyObject_GC_UnTrack, PyUnicode_ReadChar
-
-
-def untrack_tuples(entries: list) -> None:
-    """Takes tuples of strings and numbers out of the cyclic collector's sight.
-
-    The collector would do the same, but only after it has searched them all for cycles.
-    """
-    for entry in entries:
-        if type(entry) is tuple:
-            PyObject_GC_UnTrack(cython.cast(cython.p_void, entry))
+from cython.cimports.tokmill.formats.long_lists import PyUnicode_ReadChar
 
 
 def piece_ids(pieces: list, wanted: set) -> dict[str, int]:

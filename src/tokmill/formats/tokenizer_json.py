@@ -8,10 +8,10 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from tokmill.engine.collector import collector_paused
+from tokmill.engine.lists import untrack_entries
 from tokmill.formats.added_tokens import with_added_tokens
 from tokmill.formats.checks import check
 from tokmill.formats.files import blaming, check_depth, parse_json
-from tokmill.formats.long_lists import untrack_tuples
 from tokmill.spec import AddedToken, Pipeline, decoders, models, normalizers, post_processors, pre_tokenizers
 from tokmill.spec.component import Component, Pattern
 
@@ -84,7 +84,7 @@ def parse_file(data: bytes) -> TokenizerFile:
         document: _Document = parse_json(data, _Document)
         for entries in document.model.vocab, document.model.merges:
             if isinstance(entries, list):
-                untrack_tuples(entries)
+                untrack_entries(entries)
     if document.version not in ("1.0", "2.0"):
         raise ValueError(f'its version is {document.version!r}, and only "1.0" and "2.0" can be read')
     stages = {stage: getattr(document, stage) for stage in (*_STAGES, "piece_normalizer")}

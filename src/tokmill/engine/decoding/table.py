@@ -71,8 +71,6 @@ class Table:
 
     def __init__(self, tokens: list, special_ids: Iterable[int], chain: Any) -> None:
         self.tokens, self.bound = tokens, len(tokens)
-        # A list of str is in no cycle, so the collector need not walk it.
-        untrack(tokens)
         self.texts: list = []
         self.edit_by_position = [edits.apply for by_last in chain.token_edits for edits in by_last]
         self.spell = chain.spelling.spell
