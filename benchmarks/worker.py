@@ -116,6 +116,8 @@ def measure(jobs: dict, request: dict) -> dict:
 
     kept_calls = COMPARED_ROWS if job in ("short", "decode", "stream") else 1
     compared, others = inputs[:kept_calls], inputs[kept_calls:]
+    # Or a collection that loading has left due would fall into some engines' time, by chance.
+    gc.collect()
     start = time.perf_counter()
     results = list(map(function, compared))
     for argument in others:
