@@ -1,5 +1,5 @@
 # cython: infer_types=True
-"""Looks up each id of a list, an array or a tensor."""
+"""Looks up each id or token of a list, an array or a tensor."""
 
 from typing import Any
 
@@ -23,3 +23,7 @@ def tokens_of(ids: Any, tokens: list, skipped: frozenset) -> list:
 
 def mask_of(ids: Any, wanted: frozenset) -> list[int]:
     return [1 if id in wanted else 0 for id in plain_ids(ids)]
+
+
+def ids_of(tokens: Any, table: dict, id_of_stranger: Any) -> list:
+    return [id_of_stranger(token) if (id := table.get(token)) is None else id for token in tokens]

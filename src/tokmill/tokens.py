@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from tokmill.engine.engine import Engine
 from tokmill.engine.vocabulary import Vocabulary
 from tokmill.formats.added_tokens import with_added_tokens
-from tokmill.lookups import tokens_of
+from tokmill.lookups import ids_of, tokens_of
 from tokmill.spec import ROLES, AddedToken, Pipeline
 from tokmill.spec.models import Bytes
 
@@ -122,11 +122,7 @@ class Tokens:
         if source is not vocabulary:
             table = vocabulary.as_dict()
             vars(self)["_table"] = vocabulary, table
-        tokens = list(tokens)
-        try:
-            return list(map(table.__getitem__, tokens))
-        except KeyError:
-            return [table[token] if token in table else self._id_of_stranger(token) for token in tokens]
+        return ids_of(tokens, table, self._id_of_stranger)
 
     def _id_of_stranger(self, token: Any) -> Any:
         if not isinstance(token, str):
