@@ -237,6 +237,11 @@ def test_the_quick_reader_of_ids_takes_only_what_json_does():
     assert accepted > 100
 
 
+@pytest.mark.parametrize("number", [2**32 - 100, 2**32 + 10**9])
+def test_a_huge_id_does_not_wrap_round(number):
+    assert ids_of_line(b"[%d]" % number) is None
+
+
 def test_encoding_a_text_imports_nothing_heavy():
     imports = piped(b"Hi", "encode", "byt5", PYTHONPROFILEIMPORTTIME="1")[2]
     modules = {line.rpartition("|")[2].strip() for line in imports.splitlines()}

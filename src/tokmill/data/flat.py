@@ -72,8 +72,8 @@ def ids_of_line(line: bytes) -> memoryview | None:
         while ord("0") <= at[0] <= ord("9"):
             number = number * 10 + at[0] - ord("0")
             at += 1
-        # This refuses no digits, too many, and a leading zero.
-        if at - first != count_digits(number):
+        # This refuses no digits, a leading zero, and a number that may have wrapped round.
+        if at - first != count_digits(number) or at - first > 9:
             return None
         out[count] = number
         count += 1
