@@ -48,8 +48,10 @@ class CutRules:
     def cutters(self, joins: Joins | None) -> tuple[Cutter, Cutter]:
         """For bare ids, and for aligned tokens, where it must be known whether a cut ends a word."""
         cutter = Cutter(self, joins, (INSIDE, LOOSE))
+        if joins is None:
+            return cutter, cutter
         verdicts = {self.verdict(left, right) & ~BEFORE for left in self.members for right in self.members}
-        return cutter, Cutter(self, joins, (INSIDE,)) if joins is not None and LOOSE in verdicts else cutter
+        return cutter, Cutter(self, joins, (INSIDE,)) if LOOSE in verdicts else cutter
 
     def _binds(self, left: int, right: int) -> bool:
         """A piece in which all neighbours are bound is one word: itself, with `lead` for a leading space."""

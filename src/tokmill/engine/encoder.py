@@ -34,7 +34,7 @@ class PackedTexts(NamedTuple):
 class Encoder:
     """`model` is the last stage. Without `memoized` there are no cuts, seams or memo, and the same ids.
 
-    Encoders that differ only in their added tokens can share `tails`, and so their memos.
+    Encoders that differ only in their added tokens can be given one `shared` dict, and so share their memos.
     """
 
     def __init__(
@@ -43,9 +43,9 @@ class Encoder:
         model: Stage,
         split_special: bool = False,
         memoized: bool = True,
-        tails: dict | None = None,
+        shared: dict | None = None,
     ) -> None:
-        chain = Chain(pipeline, model, split_special, memoized, {} if tails is None else tails)
+        chain = Chain(pipeline, model, split_special, memoized, {} if shared is None else shared)
         self.stage, self.seams = chain.stages[0], chain.seams
 
     def count(self, text: object, template: Template, seed: u64 = 0) -> int:

@@ -2,6 +2,7 @@
 
 from collections.abc import Set
 
+from tokmill.engine.models.bytes import Bytes
 from tokmill.engine.stage import Stage
 from tokmill.spec import models as spec
 
@@ -14,8 +15,6 @@ def stage_for(model: spec.Model, hidden: Set[str], byte_level: bool) -> Stage:
 
             return BPE(model, hidden, byte_level)
         case spec.Bytes():
-            from tokmill.engine.models.bytes import Bytes
-
             return Bytes(model.offset)
         case spec.Unigram():
             from tokmill.engine.models.unigram import SampledUnigram, Unigram

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 import cython
 from cython.cimports.tokmill.engine.buffer import Memory
-from cython.cimports.tokmill.engine.intrinsics import bits_within, char_size, load16, lowest_bit
+from cython.cimports.tokmill.engine.intrinsics import bits_within, char_at, char_size, load16, lowest_bit
 from cython.cimports.tokmill.engine.layout import (
     WORD_END,
     BytePtr,
@@ -58,14 +58,6 @@ def _merged(table: MergeTable, left: Made, right: Made) -> Made:
     return Made(merge.result, min(_priority(merge), left.priority, right.priority))
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _code_of(char: BytePtr) -> u32:
-    return (char[0] & 0x0F) << 12 | (char[1] & 0x3F) << 6 | char[2] & 0x3F
-
-
 @cython.final
 @cython.cclass
 class HeadStart:
@@ -100,10 +92,8 @@ class HeadStart:
             if made.priority <= outlines[made.id].best_use:
                 continue
             if is_char:
-                self.char_priorities[_code_of(token)], self.unit_ids[CHARS | _code_of(token)] = (
-                    made.priority,
-                    made.id,
-                )
+                code = char_at(token)
+                self.char_priorities[code], self.unit_ids[CHARS | code] = made.priority, made.id
             else:
                 self.gaps[load16(token)].own, self.unit_ids[load16(token)] = made.priority, made.id
 
@@ -189,7 +179,7 @@ class HeadStart:
             starts = bits_within(data + 16 * group, 0xE0, 0xEF) & (1 << min(text.size - 16 * group, 16)) - 1
             while starts:
                 index, starts = 16 * group + lowest_bit(starts), starts & starts - 1
-                code = _code_of(data + index)
+                code = char_at(data + index)
                 if priorities[code] > max((gaps + index - 1).threat, gaps[index + 2].threat):
                     units[index], units[index + 1], units[index + 2] = CHARS | code, JOINED, JOINED
 

@@ -4,7 +4,7 @@
 import cython
 from cython.cimports.libc.string import memset
 from cython.cimports.tokmill.engine.buffer import room
-from cython.cimports.tokmill.engine.intrinsics import bits_within, mixed_char_at
+from cython.cimports.tokmill.engine.intrinsics import bits_within, char_size, mixed_char_at
 from cython.cimports.tokmill.engine.layout import (
     WORD_END,
     BytePtr,
@@ -12,7 +12,6 @@ from cython.cimports.tokmill.engine.layout import (
     Size,
     U32Ptr,
     WorkPtr,
-    u8,
     u32,
     u64,
 )
@@ -21,8 +20,6 @@ from cython.cimports.tokmill.engine.scan import Bits, Positions, list_bits
 
 # What a span grows by.
 ONE_BYTE = cython.declare(u64, 1 << 32)
-# By the high half of the first byte.
-CHAR_SIZES = cython.declare(u8[16], [1, 1, 1, 1, 1, 1, 1, 1, 0, 0, 0, 0, 2, 2, 3, 4])
 
 
 @cython.cfunc
@@ -46,7 +43,7 @@ def find_edges(
     going: WalkPtr = walks
     for index in range(count):
         first: u64 = start + positions[index]
-        span = first | first + CHAR_SIZES[text[first] >> 4] << 32
+        span = first | first + char_size(text[first]) << 32
         node: u32 = char_nodes[mixed_char_at(text + first)]
         going.span, going.node, edge.span, edge.value = span, node, span, nodes[node].value
         going, edge = going + (node != 0), edge + 1
